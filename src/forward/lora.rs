@@ -1,0 +1,83 @@
+//! LoRA adapters, as peft adds them (tuners/lora/layer.py and bnb.py).
+
+use super::Pass;
+use crate::choice::choices;
+use crate::ledger::{Axis, Category, Dim, Name, Shape};
+use crate::model::{Linear, Role, Weight};
+use crate::torch::{Grad, Var};
+use crate::units::Dtype;
+
+choices! {
+    Targets {
+        Qv = "qv", "Query and value";
+        Qkvo = "qkvo", "All of attention";
+        AllLinear = "all-linear", "Every linear layer";
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Lora {
+    pub rank: u64,
+    pub targets: Targets,
+    /// The type in which the adapters compute.
+    pub dtype: Dtype,
+}
+
+impl Targets {
+    fn include(self, role: Role) -> bool {
+        match self {
+            Self::Qv => matches!(role, Role::Query | Role::Value | Role::FusedQkv),
+            Self::Qkvo => role.is_linear() && role != Role::Mlp,
+            Self::AllLinear => role.is_linear() || matches!(role, Role::Router | Role::Experts),
+        }
+    }
+}
+
+impl Pass<'_> {
+    /// `base + B(A(x)) * scaling`, if this layer is a target.
+    pub(super) fn add_adapter(&mut self, linear: &Linear, x: Var, base: Var) -> Var {
+        let Some(lora) = self.lora_for(linear.role) else { return base };
+        let rank = Axis::Rank.of(lora.rank);
+        let [a, b] = self.adapter(linear.name, rank, linear.inputs, linear.outputs);
+        let tape = &mut self.tape;
+        // peft's bitsandbytes layers leave the cast to autocast.
+        let x = if self.call.quant.is_some() { x } else { tape.cast("LoRA input", x, lora.dtype) };
+        let narrow = tape.linear("lora_A output", x, a, rank);
+        let wide = tape.linear("lora_B output", narrow, b, linear.outputs);
+        let scaled = tape.map("LoRA output", wide);
+        let sum = tape.add("output with LoRA", base, scaled);
+        let output = tape.cast("output with LoRA, cast", sum, tape.dtype(base));
+        tape.hold(x);
+        output
+    }
+
+    /// A weight that is no `nn.Linear`. peft adapts it by making a merged copy, `W + B A`.
+    /// `fused` is the number of projections in it, each of which gets the whole rank.
+    pub(super) fn adaptable(&mut self, weight: Weight, fused: u64) -> Var {
+        self.tape.module = weight.name.module;
+        let base = self.parameter(weight);
+        let Some(lora) = self.lora_for(weight.role) else { return base };
+        let shape = weight.shape;
+        let (outputs, stack) = (shape.without_last().last(), shape.without_last().without_last());
+        let rank = Axis::Rank.of(stack.elements() * fused * lora.rank);
+        let factors = self.adapter(weight.name.module, rank, shape.last(), outputs);
+        let tape = &mut self.tape;
+        tape.category = Category::Buffers;
+        let [a, b] = factors.map(|factor| tape.cast("LoRA factor, cast", factor, self.call.dtype));
+        let mut op = tape.op("merged with LoRA", shape, self.call.dtype);
+        let merged = op.reads(a, Grad::New).reads(b, Grad::New).saves(a).saves(b).done();
+        tape.category = Category::Activations;
+        merged
+    }
+
+    fn lora_for(&self, role: Role) -> Option<Lora> {
+        self.call.lora().filter(|lora| lora.targets.include(role))
+    }
+
+    fn adapter(&mut self, module: &'static str, rank: Dim, inputs: Dim, outputs: Dim) -> [Var; 2] {
+        [("lora_A", [rank, inputs]), ("lora_B", [outputs, rank])].map(|(part, dims)| {
+            let (name, shape) = (Name::new(module, part), Shape::new(&dims));
+            self.parameter(Weight { name, shape, role: Role::Adapter })
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! GPUs: what each can really give, and what is spent on it before any tensor.
+
+mod cards;
+pub mod overhead;
+
+pub use cards::{CUSTOM, GROUPS};
+
+use crate::units::Bytes;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Card {
+    /// The name in a link. Never changes.
+    pub id: &'static str,
+    pub name: &'static str,
+    pub generation: Generation,
+    /// The total that CUDA reports, which is less than the label says.
+    pub usable: Bytes,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generation {
+    /// Volta and Turing.
+    BeforeAmpere,
+    Ampere,
+    Ada,
+    Hopper,
+    Blackwell,
+    BlackwellRtx,
+    Amd,
+}
+
+/// Where a card's usable size comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    /// A machine in Spare Cores' survey of cloud servers.
+    NvidiaSmi(&'static str),
+    /// A path on GitHub.
+    Reported(&'static str),
+    PublicLog,
+    /// No total was found for this card, so it borrows what the driver reserves on another.
+    ReserveOf(&'static str),
+    Given,
+}
+
+impl Card {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        GROUPS.iter().flat_map(|(_, cards)| *cards).chain([&CUSTOM])
+    }
+
+    pub fn find(id: &str) -> Option<Self> {
+        Self::all().find(|card| card.id.eq_ignore_ascii_case(id)).copied()
+    }
+
+    pub fn with_size(self, usable: Bytes) -> Self {
+        Self { usable, source: Source::Given, ..self }
+    }
+}
+
+impl Generation {
+    pub fn has_flash_attention(self) -> bool {
+        self != Self::BeforeAmpere
+    }
+
+    pub fn has_fp8(self) -> bool {
+        !matches!(self, Self::BeforeAmpere | Self::Ampere)
+    }
+}
+
+impl Source {
+    pub fn text(self) -> String {
+        match self {
+            Self::NvidiaSmi(_) => "nvidia-smi's total less the driver's reserve".to_owned(),
+            Self::Reported(_) => "the total that a program reported".to_owned(),
+            Self::PublicLog => "the total in a public log whose address was not kept".to_owned(),
+            Self::ReserveOf(card) => {
+                format!("nvidia-smi's total less the reserve seen on the {card}")
+            }
+            Self::Given => "the size that you gave".to_owned(),
+        }
+    }
+
+    pub fn url(self) -> Option<String> {
+        const SURVEY: &str =
+            "SpareCores/sc-inspector-data/blob/804d3c71ddaec2fb0fe443c77b6719bd03a96072/data";
+        match self {
+            Self::NvidiaSmi(machine) => {
+                Some(format!("https://github.com/{SURVEY}/{machine}/nvidia_smi/stdout"))
+            }
+            Self::Reported(path) => Some(format!("https://github.com/{path}")),
+            _ => None,
+        }
+    }
+}

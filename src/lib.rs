@@ -1,0 +1,29 @@
+//! Headroom estimates the GPU memory that training or serving a language model needs.
+//!
+//! Everything but `ui` is pure and knows no DOM. A module imports only from those declared in an
+//! earlier paragraph below, which tests/layers.rs checks. docs/architecture.md has the map.
+
+pub mod choice;
+
+pub mod units;
+
+pub mod ledger;
+
+pub mod hardware;
+pub mod model;
+pub mod parallel;
+pub mod torch;
+
+pub mod forward;
+pub mod import;
+pub mod precision;
+pub mod rule;
+
+pub mod serve;
+pub mod train;
+
+pub mod scenario;
+
+pub mod link;
+
+pub mod report;

@@ -1,0 +1,214 @@
+//! Every key of a link: how it is read and how it is written, side by side.
+
+use std::ops::RangeInclusive;
+
+use super::{DEFAULTS, State, packing};
+use crate::choice::Choice;
+use crate::hardware::{Card, Source};
+use crate::import::{Model, Origin, presets, read_config};
+use crate::model::typical;
+use crate::parallel::Strategy;
+use crate::scenario::{BATCH, GPUS, RANK, SEQ};
+use crate::serve;
+use crate::units::{Bytes, Unit, count};
+
+/// The error completes the sentence "Ignored `key=value`: …".
+type Parsed<T> = Result<T, String>;
+
+pub struct Key {
+    pub name: &'static str,
+    pub(super) always_written: bool,
+    read: fn(&mut State, &str) -> Parsed<()>,
+    write: fn(&State) -> Option<String>,
+}
+
+/// A key for a field that holds a choice, a count or a flag.
+macro_rules! key {
+    ($name:literal, choice, $($field:ident).+) => {
+        key($name, |s, text| choice(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.id().to_owned()))
+    };
+    ($name:literal, flag, $($field:ident).+) => {
+        key($name, |s, text| flag(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.to_string()))
+    };
+    ($name:literal, count($limits:expr, $kilo:literal), $($field:ident).+) => {
+        key(
+            $name,
+            |s, text| count_in(text, $limits, $kilo).map(|value| s.$($field).+ = value),
+            |s| Some(s.$($field).+.to_string()),
+        )
+    };
+}
+
+impl Key {
+    /// In the order in which they are applied. Of the keys that give a model, the first wins.
+    pub const ALL: &[Self] = &[
+        key("v", read_version, |_| Some("1".to_owned())).always(),
+        key!("mode", choice, scenario.mode).always(),
+        key("config", read_model_config, |_| None),
+        key("shape", |s, text| read_model_config(s, &packing::unpack(text)?), write_shape),
+        key("model", read_preset, write_preset).always(),
+        key("params", read_params, write_params),
+        key("gpu", read_gpu, |s| Some(s.scenario.card.id.to_owned())).always(),
+        key("vram", read_vram, write_vram),
+        key!("gpus", count(GPUS, 1000), scenario.gpus).always(),
+        key!("precision", choice, scenario.precision).always(),
+        key!("seq", count(SEQ, 1024), scenario.seq).always(),
+        key!("batch", count(BATCH, 1000), scenario.batch).always(),
+        key!("attention", choice, scenario.kernel),
+        key("strategy", read_strategy, |s| {
+            Some(s.scenario.strategy.map_or("auto", Choice::id).to_owned())
+        }),
+        key("shard", read_shard, |s| {
+            Some(s.scenario.shard.map_or("auto".to_owned(), |n| n.to_string()))
+        }),
+        key!("optimizer", choice, scenario.recipe.optimizer),
+        key!("tuning", choice, scenario.recipe.tuning),
+        key!("rank", count(RANK, 1000), scenario.recipe.rank),
+        key!("targets", choice, scenario.recipe.targets),
+        key!("checkpointing", flag, scenario.recipe.checkpointing),
+        key("release", |_, _| Ok(()), |_| Some(serve::RELEASE.to_owned())).always(),
+        key!("method", choice, method),
+        key!("units", choice, unit),
+        key!("theme", choice, theme),
+        key!("embed", flag, embed),
+    ];
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|key| key.name == name)
+    }
+
+    /// On an error, which names the cause, the state is untouched.
+    pub fn set(&self, state: &mut State, text: &str) -> Parsed<()> {
+        (self.read)(state, text.trim())
+    }
+
+    /// None where the key has no part in this state.
+    pub fn get(&self, state: &State) -> Option<String> {
+        (self.write)(state)
+    }
+
+    pub fn is_default(&self, state: &State) -> bool {
+        DEFAULTS.with(|defaults| self.get(defaults)) == self.get(state)
+    }
+
+    pub(super) fn names_model(&self) -> bool {
+        matches!(self.name, "config" | "shape" | "model" | "params")
+    }
+
+    const fn always(self) -> Self {
+        Self { always_written: true, ..self }
+    }
+}
+
+const fn key(
+    name: &'static str,
+    read: fn(&mut State, &str) -> Parsed<()>,
+    write: fn(&State) -> Option<String>,
+) -> Key {
+    Key { name, always_written: false, read, write }
+}
+
+fn choice<T: Choice>(text: &str) -> Parsed<T> {
+    T::from_id(text).ok_or_else(|| none_of(&mut T::ALL.iter().map(|choice| choice.id())))
+}
+
+fn none_of(ids: &mut dyn Iterator<Item = &str>) -> String {
+    format!("it is none of {}", ids.collect::<Vec<_>>().join(", "))
+}
+
+fn flag(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("it is neither true nor false".to_owned()),
+    }
+}
+
+fn count_in(text: &str, limits: RangeInclusive<u64>, kilo: u64) -> Parsed<u64> {
+    let cause = match count::parse(text, kilo) {
+        Ok(count) if limits.contains(&count) => return Ok(count),
+        Ok(_) => "it is out of range".to_owned(),
+        Err(cause) => cause.to_string(),
+    };
+    let show =
+        |&limit: &u64| if limit % 1000 == 0 { count::short(limit) } else { count::grouped(limit) };
+    Err(format!("{cause} (use {} to {})", show(limits.start()), show(limits.end())))
+}
+
+fn read_version(_: &mut State, text: &str) -> Parsed<()> {
+    if text == "1" { Ok(()) } else { Err("this release reads links of version 1".to_owned()) }
+}
+
+fn read_model_config(state: &mut State, text: &str) -> Parsed<()> {
+    state.scenario.model = read_config(text)?;
+    Ok(())
+}
+
+fn write_shape(state: &State) -> Option<String> {
+    match state.scenario.model.origin() {
+        Origin::Config(json) => Some(packing::pack(json)),
+        _ => None,
+    }
+}
+
+fn read_preset(state: &mut State, text: &str) -> Parsed<()> {
+    state.scenario.model = presets::find(text).ok_or("there is no such preset")?;
+    Ok(())
+}
+
+fn write_preset(state: &State) -> Option<String> {
+    match state.scenario.model.origin() {
+        Origin::Preset(id) => Some((*id).to_owned()),
+        _ => None,
+    }
+}
+
+fn read_params(state: &mut State, text: &str) -> Parsed<()> {
+    state.scenario.model = Model::typical(count_in(text, typical::PARAMETERS, 1000)?);
+    Ok(())
+}
+
+fn write_params(state: &State) -> Option<String> {
+    let model = &state.scenario.model;
+    (*model.origin() == Origin::Typical).then(|| count::exact(model.parameters()))
+}
+
+fn read_gpu(state: &mut State, text: &str) -> Parsed<()> {
+    state.scenario.card =
+        Card::find(text).ok_or("there is no such card; `vram` gives a custom one")?;
+    Ok(())
+}
+
+/// Read to a millionth of a GiB, so that six decimals write it back.
+fn read_vram(state: &mut State, text: &str) -> Parsed<()> {
+    let lower = text.to_ascii_lowercase();
+    let number = lower.strip_suffix("gib").unwrap_or(&lower);
+    let millionths = count::parse_decimal(number, 1_000_000).map_err(|cause| cause.to_string())?;
+    if !(100_000..=100_000_000_000).contains(&millionths) {
+        return Err("it is out of range (use 0.1 to 100,000 GiB)".to_owned());
+    }
+    state.scenario.card =
+        state.scenario.card.with_size(Unit::Gib.bytes().share(millionths, 1_000_000));
+    Ok(())
+}
+
+fn write_vram(state: &State) -> Option<String> {
+    let (card, Bytes(gib)) = (&state.scenario.card, Unit::Gib.bytes());
+    (card.source == Source::Given)
+        .then(|| count::trimmed_ratio(card.usable.0, gib, 6).replace(',', ""))
+}
+
+fn read_strategy(state: &mut State, text: &str) -> Parsed<()> {
+    state.scenario.strategy = match text.to_ascii_lowercase().as_str() {
+        "auto" => None,
+        "zero3" => Some(Strategy::Fsdp),
+        other => Some(choice(other)?),
+    };
+    Ok(())
+}
+
+fn read_shard(state: &mut State, text: &str) -> Parsed<()> {
+    let automatic = text.eq_ignore_ascii_case("auto");
+    state.scenario.shard = if automatic { None } else { Some(count_in(text, GPUS, 1000)?) };
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! The report: one JSON value, the same from a download and from an embed. See docs/links.md.
+
+use serde::Serialize;
+
+use crate::choice::Choice;
+use crate::ledger::Entry;
+use crate::link::{self, State};
+use crate::scenario::{Estimate, Scenario, estimate, notices};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub link: String,
+    pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub figures: Option<Figures>,
+}
+
+/// Sizes are whole bytes on the fullest GPU.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Figures {
+    pub parameters: u64,
+    pub text_parameters: u64,
+    pub tensor_peak_bytes: u64,
+    pub total_bytes: u64,
+    pub capacity_bytes: u64,
+    pub verdict: &'static str,
+    /// The strategy that the figures are for. None when serving.
+    pub strategy: Option<&'static str>,
+    pub weights_bytes: u64,
+    pub kv_cache_bytes: u64,
+    pub states_bytes: u64,
+    pub rule_bytes: u64,
+    pub entries: Vec<Line>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Line {
+    pub name: String,
+    pub category: &'static str,
+    pub bytes: u64,
+    pub formula: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<&'static str>,
+}
+
+impl Report {
+    /// The report that opening a link gives.
+    pub fn of_link(link: &str) -> Self {
+        let (state, notices) = link::decode(link);
+        Self::new(&state, notices, &estimate(&state.scenario))
+    }
+
+    pub fn new(
+        state: &State,
+        mut link_notices: Vec<String>,
+        outcome: &Result<Estimate, String>,
+    ) -> Self {
+        let scenario = &state.scenario;
+        link_notices.extend(outcome.iter().flat_map(|estimate| notices(scenario, estimate)));
+        Self {
+            link: link::encode(state),
+            notices: link_notices,
+            error: outcome.as_ref().err().cloned(),
+            figures: outcome.as_ref().ok().map(|estimate| Figures::new(scenario, estimate)),
+        }
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default()
+    }
+}
+
+impl Figures {
+    fn new(scenario: &Scenario, estimate: &Estimate) -> Self {
+        let line = |Entry { name, category, bytes, formula, source }| Line {
+            name,
+            category: category.id(),
+            bytes: bytes.0,
+            formula,
+            source,
+        };
+        Self {
+            parameters: scenario.model.parameters(),
+            text_parameters: scenario.model.parameters(),
+            tensor_peak_bytes: estimate.tensor_peak().0,
+            total_bytes: estimate.total().0,
+            capacity_bytes: estimate.capacity.0,
+            verdict: estimate.verdict().id(),
+            strategy: estimate.strategy().map(Choice::id),
+            weights_bytes: estimate.weights().0,
+            kv_cache_bytes: estimate.kv_cache().0,
+            states_bytes: estimate.states().0,
+            rule_bytes: estimate.rule.bytes().0,
+            entries: estimate.entries().into_iter().map(line).collect(),
+        }
+    }
+}

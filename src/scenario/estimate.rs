@@ -1,0 +1,142 @@
+use super::{Mode, Scenario, Verdict};
+use crate::hardware::overhead;
+use crate::ledger::{Allowance, Breakdown, Category, Entry, Ledger, Moment};
+use crate::parallel::{Layout, Strategy};
+use crate::rule::Rule;
+use crate::units::Bytes;
+use crate::{serve, train};
+
+/// The memory of the fullest GPU.
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    /// None where the job cannot be run as asked, so that only the rule has a figure.
+    pub ledger: Option<Ledger>,
+    pub allowances: Vec<Allowance>,
+    pub rule: Rule,
+    /// None when serving.
+    pub layout: Option<Layout>,
+    pub capacity: Bytes,
+}
+
+/// The error is a sentence that names the cause.
+pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
+    let estimate = match (scenario.mode, scenario.strategy) {
+        (Mode::Serve, _) => serving(scenario),
+        (Mode::Train, Some(strategy)) => training(scenario, strategy)?,
+        (Mode::Train, None) => recommended(scenario)?,
+    };
+    if estimate.total() >= Bytes::LIMIT {
+        return Err(
+            "This needs petabytes on each GPU, more than can be counted exactly. Lower the \
+                    sequence length or the batch."
+                .to_owned(),
+        );
+    }
+    Ok(estimate)
+}
+
+/// DDP is simpler and communicates less, so FSDP is chosen only where it is needed and helps.
+fn recommended(scenario: &Scenario) -> Result<Estimate, String> {
+    let ddp = training(scenario, Strategy::Ddp)?;
+    if scenario.gpus == 1 || Verdict::of(ddp.total(), ddp.capacity) == Verdict::Fits {
+        return Ok(ddp);
+    }
+    let fsdp = training(scenario, Strategy::Fsdp)?;
+    Ok(if fsdp.total() < ddp.total() { fsdp } else { ddp })
+}
+
+fn training(scenario: &Scenario, strategy: Strategy) -> Result<Estimate, String> {
+    let layout = Layout::new(strategy, scenario.gpus, scenario.shard)?;
+    let (precision, recipe) = (scenario.loaded_precision(), &scenario.recipe);
+    let ledger = recipe
+        .can_train(precision)
+        .then(|| train::ledger(scenario.job(), precision, recipe, layout));
+    let rule = Rule::training(scenario.model.parameters(), precision.storage(), layout);
+    Ok(Estimate::new(scenario, ledger, rule, Some(layout)))
+}
+
+fn serving(scenario: &Scenario) -> Estimate {
+    let ledger = serve::ledger(scenario.job(), scenario.loaded_precision(), scenario.gpus);
+    let asked = match scenario.precision {
+        precision if precision.has_master_weights() => precision.compute(),
+        precision => precision.storage(),
+    };
+    let rule = Rule::serving(scenario.model.parameters(), asked, scenario.gpus);
+    Estimate::new(scenario, Some(ledger), rule, None)
+}
+
+impl Estimate {
+    fn new(
+        scenario: &Scenario,
+        ledger: Option<Ledger>,
+        rule: Rule,
+        layout: Option<Layout>,
+    ) -> Self {
+        let uses_nccl = layout.is_some_and(|layout| layout.gpus() > 1);
+        let allow = |ledger: &Ledger| {
+            overhead::allowances(scenario.card.generation, ledger.peak_bytes(), uses_nccl)
+        };
+        let allowances = ledger.as_ref().map(allow).unwrap_or_default();
+        Self { ledger, allowances, rule, layout, capacity: scenario.card.usable }
+    }
+
+    pub fn strategy(&self) -> Option<Strategy> {
+        self.layout.map(|layout| layout.strategy())
+    }
+
+    /// What `max_memory_allocated` measures.
+    pub fn tensor_peak(&self) -> Bytes {
+        self.ledger.as_ref().map_or_else(|| self.rule.bytes(), Ledger::peak_bytes)
+    }
+
+    pub fn overhead(&self) -> Bytes {
+        self.allowances.iter().map(|allowance| allowance.bytes).sum()
+    }
+
+    pub fn total(&self) -> Bytes {
+        self.tensor_peak() + self.overhead()
+    }
+
+    /// A rule of thumb alone is never grounds for "fits".
+    pub fn verdict(&self) -> Verdict {
+        let best = if self.ledger.is_some() { Verdict::Fits } else { Verdict::Tight };
+        Verdict::of(self.total(), self.capacity).max(best)
+    }
+
+    /// At the peak, allowances included.
+    pub fn breakdown(&self) -> Breakdown {
+        let mut breakdown =
+            self.tensors_at(self.ledger.as_ref().map_or(Moment::Start, Ledger::peak_moment));
+        breakdown[Category::Overhead] += self.overhead();
+        breakdown
+    }
+
+    /// Live at the peak, by category and then from the largest. They sum to the total.
+    pub fn entries(&self) -> Vec<Entry> {
+        let at_peak = |ledger: &Ledger| ledger.entries(ledger.peak_moment());
+        let mut entries = self.ledger.as_ref().map_or_else(|| self.rule.entries(), at_peak);
+        entries.extend(self.allowances.iter().map(Entry::from));
+        entries.sort_unstable_by_key(|entry| (entry.category as u8, !entry.bytes.0));
+        entries
+    }
+
+    pub fn weights(&self) -> Bytes {
+        self.tensors_at(Moment::Start)[Category::Weights]
+    }
+
+    pub fn kv_cache(&self) -> Bytes {
+        self.tensors_at(Moment::Head)[Category::KvCache]
+    }
+
+    /// Weights, gradients and optimizer state, as the ZeRO paper counts them.
+    pub fn states(&self) -> Bytes {
+        let tensors = self.tensors_at(Moment::Update);
+        tensors[Category::Weights] + tensors[Category::Gradients] + tensors[Category::Optimizer]
+    }
+
+    fn tensors_at(&self, moment: Moment) -> Breakdown {
+        self.ledger
+            .as_ref()
+            .map_or_else(|| self.rule.breakdown(), |ledger| ledger.breakdown(moment))
+    }
+}

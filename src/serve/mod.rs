@@ -1,0 +1,50 @@
+//! Serving with transformers: the weights, the KV cache, and the prefill's working set.
+
+mod split;
+
+use crate::forward::{Call, Job, Pass, Purpose};
+use crate::ledger::{Block, Ledger, Stage, Tensor};
+use crate::model::Role;
+use crate::precision::Precision;
+
+/// The release of transformers whose code this follows.
+pub const RELEASE: &str = "5.17.0";
+
+/// The fullest GPU, when whole layers are dealt out in order as evenly as they can be.
+pub fn ledger(job: Job, precision: Precision, gpus: u64) -> Ledger {
+    let (dtype, quant) = (precision.compute(), precision.quant());
+    let call = Call { job, dtype, autocast: None, quant, purpose: Purpose::Prefill };
+    let layers = &job.model.layers;
+    let block = |layer| Block::new(with_weights(Pass::layer(&call, layer, false), |_| true));
+    let kinds: Vec<_> = layers.kinds().iter().map(block).collect();
+
+    // The first GPU has the embedding, which may be the output layer too, and the last has the rest.
+    let root = |first: bool, last: bool| {
+        let is_here = |role| if role == Role::Embedding { first } else { last };
+        Block::new(with_weights(Pass::root(&call, false), is_here))
+    };
+    if gpus == 1 {
+        return Ledger::new(root(true, true), kinds, layers.order().to_vec(), false);
+    }
+    let held = |block: &Block| block.bytes(Stage::Done);
+    let mut loads = vec![held(&root(true, false))];
+    loads.extend(layers.order().iter().map(|&kind| held(&kinds[kind])));
+    loads.push(held(&root(false, true)));
+    let part = split::fullest(&loads, gpus);
+    let own = part.start.max(1) - 1..part.end.min(loads.len() - 1) - 1;
+    Ledger::new(
+        root(part.start == 0, part.end == loads.len()),
+        kinds,
+        layers.order()[own].to_vec(),
+        false,
+    )
+}
+
+fn with_weights(pass: Pass, is_here: impl Fn(Role) -> bool) -> Vec<Tensor> {
+    let mut tensors = pass.tape.into_tensors();
+    for parameter in pass.parameters.iter().filter(|parameter| is_here(parameter.weight.role)) {
+        tensors.push(parameter.tensor(parameter.dtype));
+        tensors.extend(parameter.scales());
+    }
+    tensors
+}

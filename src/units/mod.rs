@@ -1,0 +1,8 @@
+//! Sizes, counts and number formats: how they are typed, computed with and printed.
+
+mod bytes;
+pub mod count;
+mod dtype;
+
+pub use bytes::{Bytes, Unit};
+pub use dtype::Dtype;

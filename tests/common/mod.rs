@@ -1,0 +1,43 @@
+//! Helpers that the tests, the accuracy report and the benchmark share.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+pub mod traced;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use headroom::report::{Figures, Report};
+use serde_json::Value;
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}
+
+/// A file or folder of other people's data, which is not in this repository.
+pub fn reference(path: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("HEADROOM_REFERENCE");
+    if folder.is_none() {
+        eprintln!("skipped: HEADROOM_REFERENCE is not set");
+    }
+    folder.map(|folder| Path::new(&folder).join(path))
+}
+
+pub fn rows(path: &Path) -> Vec<Value> {
+    let text = fs::read_to_string(path).unwrap();
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn pair(key: &str, value: &str) -> String {
+    form_urlencoded::Serializer::new(String::new()).append_pair(key, value).finish()
+}
+
+#[track_caller]
+pub fn figures(link: &str) -> Figures {
+    let report = Report::of_link(link);
+    assert!(
+        !report.notices.iter().any(|notice| notice.starts_with("Ignored")),
+        "{:?}",
+        report.notices
+    );
+    report.figures.unwrap_or_else(|| panic!("{link}: {:?}", report.error))
+}

@@ -1,0 +1,64 @@
+//! Cases traced from PyTorch by tests/oracle/trace.py, beside the estimate for each.
+
+use std::fs;
+
+use headroom::report::Figures;
+use serde_json::Value;
+
+use super::{figures, fixture, pair, rows};
+
+pub struct Case {
+    pub id: String,
+    pub link: String,
+    pub traced: Value,
+    pub estimated: Figures,
+}
+
+/// Errors of the peak, in per cent of the traced figure.
+pub struct Errors {
+    pub median: f64,
+    pub p90: f64,
+    pub worst: f64,
+    pub lowest: f64,
+}
+
+pub fn cases(file: &str) -> Vec<Case> {
+    let case = |row: Value| {
+        let link = link(&row);
+        let id = row["id"].as_str().unwrap().to_owned();
+        Case { id, estimated: figures(&link), link, traced: row["expect"].clone() }
+    };
+    rows(&fixture("traced").join(file)).into_iter().map(case).collect()
+}
+
+fn link(case: &Value) -> String {
+    let pair = |(key, value): (&String, &Value)| match (key.as_str(), value) {
+        ("id" | "expect" | "how", _) => None,
+        ("config", Value::String(path)) => {
+            Some(pair(key, &fs::read_to_string(fixture("traced").join(path)).unwrap()))
+        }
+        (_, Value::String(text)) => Some(pair(key, text)),
+        _ => Some(pair(key, &value.to_string())),
+    };
+    case.as_object().unwrap().iter().filter_map(pair).collect::<Vec<_>>().join("&")
+}
+
+impl Case {
+    pub fn error(&self, estimated: u64, field: &str) -> f64 {
+        100.0 * (estimated as f64 / self.traced[field].as_f64().unwrap() - 1.0)
+    }
+
+    pub fn peak_error(&self) -> f64 {
+        self.error(self.estimated.tensor_peak_bytes, "peak_bytes")
+    }
+}
+
+impl Errors {
+    pub fn of(cases: &[Case]) -> Self {
+        let mut sizes: Vec<_> = cases.iter().map(|case| case.peak_error().abs()).collect();
+        sizes.sort_by(f64::total_cmp);
+        let quantile = |percent: usize| sizes[(sizes.len() * percent).div_ceil(100) - 1];
+        let lowest = cases.iter().map(Case::peak_error).fold(0.0, f64::min);
+        Self { median: quantile(50), p90: quantile(90), worst: quantile(100), lowest }
+    }
+}

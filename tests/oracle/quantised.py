@@ -1,0 +1,52 @@
+"""Swap a model's linear layers for bitsandbytes' own, around weights that hold no values."""
+
+from typing import Any
+
+import bitsandbytes as bnb
+import torch
+from torch import nn
+from transformers.pytorch_utils import Conv1D
+
+NF4_BLOCK = 64
+
+
+def int4_layer(inputs: int, outputs: int, device: str) -> Any:
+    with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        layer: Any = bnb.nn.Linear4bit(inputs, outputs, False, torch.bfloat16, device="meta")
+    packed = torch.zeros(inputs * outputs // 2, 1, dtype=torch.uint8, device=device)
+    layer.weight = nn.Parameter(packed, requires_grad=False)
+    layer.weight.compress_statistics, layer.weight.quant_type = False, "nf4"
+    layer.scales = torch.ones(inputs * outputs // NF4_BLOCK, device=device)
+    shape = torch.Size([outputs, inputs])
+    layer.weight.quant_state = bnb.functional.QuantState(
+        layer.scales, shape, blocksize=NF4_BLOCK, quant_type="nf4", dtype=torch.bfloat16
+    )
+    layer.support_avx512bf16_for_cpu = False
+    return layer
+
+
+def int8_layer(inputs: int, outputs: int, device: str) -> Any:
+    with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        layer: Any = bnb.nn.Linear8bitLt(inputs, outputs, False, False, device="meta")
+    packed = torch.zeros(outputs, inputs, dtype=torch.int8, device=device)
+    layer.weight = nn.Parameter(packed, requires_grad=False)
+    layer.weight.CB, layer.weight.has_fp16_weights = None, False
+    layer.scales = torch.ones(outputs, device=device)
+    layer.state.CB, layer.state.SCB = packed, layer.scales
+    # bnb.matmul would pick a CPU-only function while training.
+    matmul = bnb.autograd._functions.MatMul8bitLt.apply
+    layer.forward = lambda x: matmul(x, layer.weight, None, layer.bias, layer.state)
+    return layer
+
+
+def quantise(model: Any, precision: str, device: str) -> None:
+    """Convert what transformers converts: every Linear and Conv1D but the output layer."""
+    make = int4_layer if precision == "int4" else int8_layer
+    for name, module in list(model.named_modules()):
+        if isinstance(module, nn.Linear | Conv1D) and module is not model.get_output_embeddings():
+            rows, columns = module.weight.shape
+            inputs, outputs = (rows, columns) if isinstance(module, Conv1D) else (columns, rows)
+            layer = make(inputs, outputs, device)
+            layer.bias = module.bias
+            model.set_submodule(name, layer)
+    setattr(model, "is_loaded_in_4bit" if precision == "int4" else "is_loaded_in_8bit", True)

@@ -1,0 +1,109 @@
+"""Print cases for trace.py with shapes and settings drawn at random: `random_cases.py SEED COUNT`.
+
+The models are shallow and their vocabularies often small, so that the peak falls inside a layer
+far more often than it does for released models. That makes these the harder test.
+"""
+
+import argparse
+import json
+import random
+from typing import Any
+
+Json = dict[str, Any]
+DENSE = ["llama", "mistral", "qwen2", "qwen3", "gemma2", "gemma3_text", "phi3", "gpt2", "gpt_neox"]
+SPARSE = ["mixtral", "qwen3_moe"]
+
+
+def draw_config(rng: random.Random) -> Json:
+    family = rng.choice(DENSE + SPARSE)
+    heads, head_dim = rng.choice([8, 12, 16, 32]), rng.choice([64, 128])
+    hidden = heads * head_dim
+    config: Json = {
+        "model_type": family,
+        "vocab_size": rng.choice([1000, 8192, 32000, 50257, 151936]),
+        "tie_word_embeddings": rng.random() < 0.4,
+    }
+    layers = rng.choice([2, 3, 4, 7])
+    if family == "gpt2":
+        return config | {"n_embd": hidden, "n_layer": layers, "n_head": heads, "n_positions": 16384}
+    config |= {
+        "hidden_size": hidden,
+        "intermediate_size": int(hidden * rng.choice([1.5, 2.75, 4, 6])),
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+        "pad_token_id": None,
+    }
+    if family == "gpt_neox":
+        return config | {"use_parallel_residual": rng.random() < 0.7}
+    config["num_key_value_heads"] = rng.choice([1, 2, 4, heads])
+    if family in ("qwen3", "qwen3_moe", "gemma2", "gemma3_text"):
+        config["head_dim"] = rng.choice([64, 128, 256])
+    if family in ("gemma2", "gemma3_text"):
+        config["sliding_window"] = rng.choice([512, 4096])
+    if family in ("mistral", "phi3"):
+        config["sliding_window"] = rng.choice([None, 1024, 4096])
+    if family == "mixtral":
+        config |= {"num_local_experts": rng.choice([4, 8]), "num_experts_per_tok": 2}
+    if family == "qwen3_moe":
+        config |= {
+            "num_experts": rng.choice([32, 128]),
+            "num_experts_per_tok": rng.choice([4, 8]),
+            "moe_intermediate_size": rng.choice([512, 1536]),
+            "norm_topk_prob": True,
+        }
+    return config
+
+
+def draw_training(rng: random.Random, sparse: bool) -> Json:
+    strategy = rng.choice(["ddp", "ddp", "ddp", "zero1", "zero2", "fsdp", "fsdp", "hsdp"])
+    gpus = rng.choice([1, 1, 4] if strategy == "ddp" else [4, 6, 8, 64])
+    sharded, lora = strategy in ("zero2", "fsdp", "hsdp"), rng.random() < 0.45
+    # PyTorch's fake grouped matmul takes only bf16.
+    precisions = ["bf16"] * 3 + ["mixed"] * 3 * sharded
+    if not sparse:
+        precisions += ["fp16", "fp32", "amp-bf16", "amp-bf16", "amp-fp16"]
+        precisions += ["int8", "int4"] * (lora and not sharded)
+    case: Json = {
+        "mode": "train",
+        "precision": rng.choice(precisions),
+        "optimizer": rng.choice(["adamw", "adamw", "adamw-foreach", "sgd"]),
+        "tuning": "lora" if lora else "full",
+        "checkpointing": rng.random() < 0.5,
+        "gpus": gpus,
+        "strategy": strategy,
+    }
+    if lora:
+        case |= {"rank": rng.choice([8, 64]), "targets": rng.choice(["qv", "qkvo", "all-linear"])}
+    return case | ({"shard": gpus // 2} if strategy == "hsdp" else {})
+
+
+def draw_case(rng: random.Random) -> Json:
+    config = draw_config(rng)
+    sparse = config["model_type"] in SPARSE
+    if rng.random() < 0.75:
+        case = draw_training(rng, sparse)
+    else:
+        precisions = ["bf16", "bf16", "int8", "int4"] + ["fp16", "fp32"] * (not sparse)
+        case = {"mode": "serve", "precision": rng.choice(precisions), "gpus": 1, "strategy": "ddp"}
+    old_card = not sparse and rng.random() < 0.1
+    flash = case["precision"] != "fp32" and not old_card
+    case |= {
+        "attention": rng.choice(["sdpa", "sdpa", "sdpa", "eager"] + ["flash"] * flash),
+        "seq": rng.choice([128, 512, 1000, 2048, 4096, 16384]),
+        "batch": rng.choice([1, 1, 2, 8]),
+    }
+    return {"config": config} | case | ({"gpu": "t4"} if old_card else {})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("seed", type=int)
+    parser.add_argument("count", type=int)
+    args = parser.parse_args()
+    rng = random.Random(args.seed)
+    for index in range(args.count):
+        print(json.dumps({"id": f"r{args.seed}-{index:03}"} | draw_case(rng)))
+
+
+if __name__ == "__main__":
+    main()
