@@ -24,6 +24,15 @@ pub mod train;
 
 pub mod scenario;
 
+pub mod chart;
 pub mod link;
+pub mod plan;
 
+pub mod answer;
 pub mod report;
+
+pub mod explain;
+pub mod figures;
+
+#[cfg(target_arch = "wasm32")]
+pub mod ui;

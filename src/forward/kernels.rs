@@ -109,7 +109,7 @@ impl Pass<'_> {
         let wide = qkv.map(|x| tape.cast("input in fp32", x.var, Dtype::F32));
         let q = tape.map("scaled queries", wide[0]);
         let mask = mask.unwrap_or_else(|| tape.op("causal mask", call.mask(1), Dtype::F32).done());
-        let grouped = attention.kv_heads < attention.heads;
+        let grouped = tape.shape(wide[1]).elements() < shape.elements();
         let [k, v] = [("repeated keys", wide[1]), ("repeated values", wide[2])].map(|(part, x)| {
             if grouped { tape.op(part, shape, Dtype::F32).reads(x, Grad::New).done() } else { x }
         });

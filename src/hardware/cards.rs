@@ -78,6 +78,6 @@ const AMD: &[Card] = &[
     card("mi355x", "MI355X", Amd, 294_891, PublicLog),
     card("mi325x", "MI325X", Amd, 262_123, Reported("ROCm/TheRock/issues/2118")),
     card("mi300x", "MI300X", Amd, 196_592, PublicLog),
-    card("mi250x", "MI250X (one die)", Amd, 65_520, PublicLog),
+    card("mi250x", "MI250X die", Amd, 65_520, PublicLog),
     card("rx-7900-xtx", "RX 7900 XTX", Amd, 24_560, PublicLog),
 ];

@@ -5,7 +5,7 @@ pub mod overhead;
 
 pub use cards::{CUSTOM, GROUPS};
 
-use crate::units::Bytes;
+use crate::units::{Bytes, count};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Card {
@@ -50,6 +50,25 @@ impl Card {
 
     pub fn find(id: &str) -> Option<Self> {
         Self::all().find(|card| card.id.eq_ignore_ascii_case(id)).copied()
+    }
+
+    /// `one H100`, `8 H100s`, `2 L40S GPUs`. The size on the label is left out, as it is in GB.
+    pub fn counted(&self, count: u64) -> String {
+        let name = match self.name.strip_suffix(" GB").and_then(|name| name.rsplit_once(' ')) {
+            Some((name, _)) => name,
+            None if self.id == CUSTOM.id => "custom GPU",
+            None => self.name,
+        };
+        let plural = if name.ends_with(|last: char| last.is_ascii_digit() || last == 'U') {
+            "s"
+        } else {
+            " GPUs"
+        };
+        if count == 1 {
+            format!("one {name}")
+        } else {
+            format!("{} {name}{plural}", count::grouped(count))
+        }
     }
 
     pub fn with_size(self, usable: Bytes) -> Self {

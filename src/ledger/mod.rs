@@ -43,6 +43,10 @@ impl Ledger {
         self.peak.1
     }
 
+    pub fn layer_count(&self) -> usize {
+        self.layers.len()
+    }
+
     pub fn is_training(&self) -> bool {
         self.training
     }
@@ -55,11 +59,14 @@ impl Ledger {
         breakdown
     }
 
-    /// The step from start to end. Each pass of a layer appears once, at its fullest.
-    pub fn timeline(&self) -> Vec<(Moment, Breakdown)> {
+    /// The step from start to end, through the layers asked for. Each pass of a layer appears
+    /// once, at its fullest.
+    pub fn timeline(&self, shows_layer: impl Fn(usize) -> bool) -> Vec<(Moment, Breakdown)> {
         let mut known = vec![[None; Stage::COUNT]; self.blocks.len()];
         let mut timeline: Vec<(Moment, Breakdown)> = Vec::new();
-        for moment in Moment::all(self.layers.len(), self.training) {
+        let mut moments = Moment::all(self.layers.len(), self.training);
+        moments.retain(|moment| moment.layer().is_none_or(&shows_layer));
+        for moment in moments {
             let mut breakdown = Breakdown::default();
             for (block, stage, count) in self.census(moment) {
                 let known = &mut known[block][stage as usize];

@@ -1,0 +1,40 @@
+//! All that the page says about a scenario: its estimate, and the alternatives beside it.
+
+use crate::parallel::Strategy;
+use crate::plan::{self, Fix};
+use crate::scenario::{Estimate, Scenario, Verdict, estimate};
+
+pub struct Answer {
+    pub scenario: Scenario,
+    pub estimate: Estimate,
+    /// Training: DDP, the scenario's own strategy if that is another, and FSDP.
+    pub strategies: Vec<(Strategy, Estimate)>,
+    /// Serving: the fewest GPUs that hold it.
+    pub fewest_gpus: Option<u64>,
+    /// Empty where the job fits under some strategy as it is.
+    pub fixes: Vec<Fix>,
+}
+
+impl Answer {
+    pub fn new(scenario: &Scenario) -> Result<Self, String> {
+        let own = estimate(scenario)?;
+        let mut strategies = Vec::new();
+        if let Some(chosen) = own.strategy() {
+            let mut shown = vec![Strategy::Ddp, chosen, Strategy::Fsdp];
+            shown.dedup();
+            for strategy in shown {
+                strategies
+                    .push((strategy, estimate(&scenario.with(|s| s.strategy = Some(strategy)))?));
+            }
+        }
+        let fits = |estimate: &Estimate| estimate.verdict() == Verdict::Fits;
+        let fits = fits(&own) || strategies.iter().any(|(_, other)| fits(other));
+        Ok(Self {
+            scenario: scenario.clone(),
+            fewest_gpus: (!scenario.is_training()).then(|| plan::fewest_gpus(scenario)).flatten(),
+            fixes: if fits { Vec::new() } else { plan::fixes(scenario) },
+            estimate: own,
+            strategies,
+        })
+    }
+}

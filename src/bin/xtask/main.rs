@@ -1,0 +1,65 @@
+//! `cargo xtask`: the project's commands. Each installs what it needs.
+
+mod tools;
+
+use std::env;
+use std::process::ExitCode;
+
+use tools::{Outcome, WASM, run};
+
+const USAGE: &str = "usage: cargo xtask TASK
+  serve [OPTIONS]  build the page and open it; the options go to `trunk serve`
+  build            write the release site to dist/
+  test             check formatting, lints and types, then run every test
+  bench [PEER]     time the estimator and the page; PEER is another calculator's local address
+  accuracy         print the figures of docs/accuracy.md";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let outcome = match arguments[..] {
+        ["serve", ref options @ ..] => {
+            trunk(&[&["serve", "--release", "--open"], options].concat())
+        }
+        ["build"] => build(),
+        ["test"] => test(),
+        ["bench", ref peer @ ..] => bench(peer),
+        ["accuracy"] => run("cargo", &["run", "--quiet", "--example", "accuracy"]),
+        _ => Err(USAGE.to_owned()),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("{message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn trunk(arguments: &[&str]) -> Outcome {
+    tools::install_build_tools()?;
+    run("trunk", arguments)
+}
+
+fn build() -> Outcome {
+    trunk(&["build", "--release"])
+}
+
+fn test() -> Outcome {
+    tools::install_components()?;
+    run("cargo", &["fmt", "--check"])?;
+    run("cargo", &["clippy", "--locked", "--all-targets", "--", "--deny", "warnings"])?;
+    run("cargo", &["clippy", "--locked", "--target", WASM, "--", "--deny", "warnings"])?;
+    run("cargo", &["test", "--locked", "--", "--nocapture"])?;
+    build()?;
+    tools::install_browser_tools()?;
+    run(tools::NPM, &["run", "lint"])?;
+    run(tools::NPM, &["test"])
+}
+
+fn bench(peer: &[&str]) -> Outcome {
+    run("cargo", &["bench", "--quiet", "--bench", "estimate"])?;
+    build()?;
+    tools::install_browser_tools()?;
+    run("node", &[&["tests/bench/page.js"], peer].concat())
+}

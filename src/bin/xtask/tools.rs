@@ -1,0 +1,88 @@
+//! Runs programs, and installs those that are missing into .tools/.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+pub type Outcome = Result<(), String>;
+
+pub const WASM: &str = "wasm32-unknown-unknown";
+pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// Later releases need a newer Rust.
+const TRUNK: &str = "0.21.14";
+
+pub fn run(program: &str, arguments: &[&str]) -> Outcome {
+    let line = [&[program], arguments].concat().join(" ");
+    eprintln!("$ {line}");
+    match command(program).args(arguments).status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("`{line}` failed ({status})")),
+        Err(error) => Err(format!("could not run {program}: {error}")),
+    }
+}
+
+pub fn install_components() -> Outcome {
+    run("rustup", &["--quiet", "component", "add", "clippy", "rustfmt"])?;
+    install_wasm_target()
+}
+
+pub fn install_build_tools() -> Outcome {
+    install_wasm_target()?;
+    install("wasm-bindgen-cli", "wasm-bindgen", &locked_version("wasm-bindgen")?)?;
+    install("trunk", "trunk", TRUNK)
+}
+
+pub fn install_browser_tools() -> Outcome {
+    run(NPM, &["ci", "--no-audit", "--no-fund"])?;
+    if env::var_os("CHROMIUM").is_some() || version("chromium").is_some() {
+        return Ok(());
+    }
+    // Playwright's own build, or Debian's where that cannot be downloaded.
+    run(NPM, &["exec", "playwright", "install", "chromium"])
+        .or_else(|_| {
+            run("apt-get", &["update"]).and_then(|()| {
+                run("apt-get", &["install", "-y", "--no-install-recommends", "chromium"])
+            })
+        })
+        .or(Err("Install Chromium, and put it on the PATH or name it in CHROMIUM.".to_owned()))
+}
+
+fn install_wasm_target() -> Outcome {
+    run("rustup", &["--quiet", "target", "add", WASM])
+}
+
+fn install(package: &str, program: &str, wanted: &str) -> Outcome {
+    if version(program).as_deref() == Some(wanted) {
+        return Ok(());
+    }
+    eprintln!("Building {program} {wanted}. This takes some minutes, once.");
+    // Unoptimised and without TLS, they build in a third of the time and run fast enough.
+    let quickly = ["--no-default-features", "--debug", "--config", "profile.dev.debug=false"];
+    let which =
+        ["install", package, "--version", wanted, "--bin", program, "--locked", "--root", ".tools"];
+    run("cargo", &[&which[..], &quickly].concat())
+}
+
+fn version(program: &str) -> Option<String> {
+    let output = command(program).arg("--version").output().ok()?;
+    String::from_utf8_lossy(&output.stdout).split_whitespace().nth(1).map(str::to_owned)
+}
+
+fn locked_version(package: &str) -> Result<String, String> {
+    let lock = fs::read_to_string(Path::new(ROOT).join("Cargo.lock"))
+        .map_err(|error| error.to_string())?;
+    let mut lines = lock.lines().skip_while(|line| *line != format!("name = \"{package}\""));
+    let version = lines.nth(1).and_then(|line| line.split('"').nth(1));
+    version.map(str::to_owned).ok_or(format!("Cargo.lock has no {package}"))
+}
+
+fn command(program: &str) -> Command {
+    let mut paths = vec![Path::new(ROOT).join(".tools").join("bin")];
+    paths.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    let mut command = Command::new(program);
+    command.current_dir(ROOT).env("PATH", env::join_paths(paths).unwrap_or_default());
+    // Trunk refuses the usual NO_COLOR=1.
+    command.env("TRUNK_SKIP_VERSION_CHECK", "true").env_remove("NO_COLOR");
+    command
+}

@@ -1,0 +1,98 @@
+//! An answer in words.
+
+mod rule;
+
+pub use rule::{rule_formulas, rule_gap};
+
+use crate::answer::Answer;
+use crate::choice::Choice;
+use crate::parallel::Strategy;
+use crate::scenario::Verdict;
+use crate::units::Unit;
+
+/// The verdict, and the rest of its sentence: `Fits with FSDP`, `34.2 of 79.2 GiB on each of 8 H100s`.
+pub fn headline(answer: &Answer, unit: Unit) -> (String, String) {
+    let Answer { scenario, estimate, .. } = answer;
+    let cards = scenario.card.counted(scenario.gpus);
+    let place = match (scenario.gpus, scenario.is_training()) {
+        (1, _) => "on",
+        (_, true) => "on each of",
+        (_, false) => "on the fullest of",
+    };
+    let figures = format!(
+        "{} of {} {place} {cards}",
+        unit.number(estimate.total()),
+        unit.show(estimate.capacity)
+    );
+    let verdict = estimate.verdict().label();
+    match estimate.strategy().filter(|_| scenario.gpus > 1) {
+        _ if estimate.ledger.is_none() => {
+            let lead = format!("No estimate for {} training", scenario.precision.label());
+            (lead, format!("the rule of thumb says {figures}"))
+        }
+        Some(strategy) => (format!("{verdict} with {}", strategy.label()), figures),
+        None => (verdict.to_owned(), figures),
+    }
+}
+
+/// The other figures that a reader would ask for next.
+pub fn comparison(answer: &Answer, unit: Unit) -> String {
+    let Answer { scenario, estimate, .. } = answer;
+    let rule = unit.show(estimate.rule.bytes());
+    if !scenario.is_training() {
+        let fewest = match answer.fewest_gpus {
+            Some(gpus) => format!("The fewest that hold it: {}.", scenario.card.counted(gpus)),
+            None => "No number of these cards holds it.".to_owned(),
+        };
+        return format!("{fewest} The 1.2× rule of thumb says {rule}.");
+    }
+    let mut text = String::new();
+    for (strategy, other) in &answer.strategies {
+        if Some(*strategy) != estimate.strategy() && scenario.gpus > 1 {
+            text += &format!("{} needs {}. ", strategy.label(), unit.show(other.total()));
+        }
+    }
+    match estimate.ledger {
+        Some(_) => format!("{text}The 6× rule of thumb says {rule}."),
+        None => text + "Quantised weights have no gradients.",
+    }
+}
+
+/// What to do. Where the job does not fit, this leads into the answer's fixes.
+pub fn recommendation(answer: &Answer) -> String {
+    let Answer { scenario, estimate, .. } = answer;
+    let fitting = answer.strategies.iter().find(|(_, other)| other.verdict() == Verdict::Fits);
+    let problem = match (fitting.map(|row| row.0), estimate.verdict()) {
+        (Some(_), _) if scenario.gpus == 1 => {
+            return "Train on this one GPU. It needs neither DDP nor FSDP.".to_owned();
+        }
+        (Some(Strategy::Ddp), _) => {
+            return "Use DDP. It fits, and it is simpler and communicates less than FSDP."
+                .to_owned();
+        }
+        (Some(strategy), _) => {
+            return format!(
+                "Use {}. DDP, which keeps a whole copy on every GPU, leaves no safe room.",
+                strategy.label()
+            );
+        }
+        (None, Verdict::Fits) => {
+            return match answer.fewest_gpus.filter(|&gpus| gpus < scenario.gpus) {
+                Some(gpus) => {
+                    format!("Serve it as it is, or on as few as {}.", scenario.card.counted(gpus))
+                }
+                None => "Serve it as it is.".to_owned(),
+            };
+        }
+        _ if estimate.ledger.is_none() => "It cannot be trained this way.",
+        (None, Verdict::Tight) => "It is too near the limit to be sure.",
+        _ if scenario.is_training() && scenario.gpus > 1 => "Neither DDP nor FSDP is enough.",
+        _ => "It does not fit as it is.",
+    };
+    let next = match answer.fixes.len() {
+        0 => "It takes a smaller model or a larger card.",
+        1 => "It fits with:",
+        _ => "It fits with any one of:",
+    };
+    format!("{problem} {next}")
+}

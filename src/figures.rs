@@ -1,0 +1,145 @@
+//! The data of the page's three charts.
+
+use std::iter::successors;
+
+use crate::answer::Answer;
+use crate::chart::{Chart, Kind, Point, Series};
+use crate::choice::Choice;
+use crate::ledger::{Breakdown, Category, Moment};
+use crate::link::Method;
+use crate::scenario::{Estimate, GPUS, Scenario, estimate};
+use crate::units::{Bytes, Unit, count};
+
+/// Layers shown in each pass of the timeline. Between them, memory changes evenly.
+const TIMELINE_LAYERS: usize = 12;
+
+/// DDP beside FSDP; or, for serving, these GPUs beside the fewest that would do.
+pub fn bars(answer: &Answer, method: Method, unit: Unit) -> Chart {
+    let scenario = &answer.scenario;
+    let mut rows: Vec<_> = answer
+        .strategies
+        .iter()
+        .map(|(strategy, other)| (strategy.label().to_owned(), shown(other, method)))
+        .collect();
+    if !scenario.is_training() {
+        rows.push((count::plural(scenario.gpus, "GPU"), shown(&answer.estimate, method)));
+        let fewest = answer.fewest_gpus.filter(|&gpus| gpus != scenario.gpus);
+        if let Some((gpus, Ok(other))) =
+            fewest.map(|gpus| (gpus, estimate(&scenario.with(|s| s.gpus = gpus))))
+        {
+            rows.push((count::plural(gpus, "GPU"), shown(&other, method)));
+        }
+    }
+    let own = answer.strategies.iter().position(|row| Some(row.0) == answer.estimate.strategy());
+    stacked(Kind::Bars, rows, own.unwrap_or(0), answer, unit)
+}
+
+/// Memory on a GPU against the number of GPUs.
+pub fn scaling(answer: &Answer, method: Method, unit: Unit) -> Chart {
+    let scenario = &answer.scenario;
+    let most =
+        (scenario.gpus * 4).clamp(if scenario.is_training() { 128 } else { 16 }, *GPUS.end());
+    let factor = if most > 512 { 4 } else { 2 };
+    let mut counts: Vec<_> =
+        successors(Some(1), |gpus| Some(gpus * factor)).take_while(|&gpus| gpus <= most).collect();
+    let own = counts.partition_point(|&gpus| gpus < scenario.gpus);
+    if counts.get(own) != Some(&scenario.gpus) {
+        counts.insert(own, scenario.gpus);
+    }
+    let mut strategies: Vec<_> = answer.strategies.iter().map(|row| Some(row.0)).collect();
+    strategies.resize(strategies.len().max(1), None);
+    let total = |scenario: Scenario| {
+        let estimate = estimate(&scenario).ok()?;
+        Some(if method == Method::Rule { estimate.rule.bytes() } else { estimate.total() })
+    };
+    let point = |&gpus: &u64| Point {
+        label: count::plural(gpus, "GPU"),
+        tick: if gpus.is_multiple_of(1024) {
+            format!("{}k", gpus / 1024)
+        } else {
+            gpus.to_string()
+        },
+        position: (gpus as f64).log2(),
+        values: strategies
+            .iter()
+            .map(|&strategy| total(scenario.with(|s| (s.gpus, s.strategy) = (gpus, strategy))))
+            .collect(),
+    };
+    Chart {
+        kind: Kind::Lines,
+        series: strategies.iter().map(|&strategy| Series::of_strategy(strategy)).collect(),
+        points: counts.iter().map(point).collect(),
+        marked: own,
+        capacity: answer.estimate.capacity,
+        unit,
+    }
+}
+
+/// Memory over one step, or over the prefill. None where there is only the rule.
+pub fn timeline(answer: &Answer, unit: Unit) -> Option<Chart> {
+    let ledger = answer.estimate.ledger.as_ref()?;
+    let (layers, peak, training) =
+        (ledger.layer_count(), ledger.peak_moment(), ledger.is_training());
+    let stride = layers.div_ceil(TIMELINE_LAYERS).max(1);
+    let mut moments = ledger.timeline(|layer| {
+        layer % stride == 0 || layer + 1 == layers || peak.layer() == Some(layer)
+    });
+    for (_, breakdown) in &mut moments {
+        breakdown[Category::Overhead] += answer.estimate.overhead();
+    }
+    let marked = moments.iter().position(|row| row.0 == peak).unwrap_or(0);
+    let label = |moment: Moment| {
+        let mut text = moment.text(training).split_off("the ".len());
+        text[..1].make_ascii_uppercase();
+        text
+    };
+    let rows = moments.iter().map(|&(moment, breakdown)| (label(moment), breakdown)).collect();
+    let mut chart = stacked(Kind::Area, rows, marked, answer, unit);
+    let loss = moments.iter().position(|row| row.0 == Moment::Head)?;
+    let last = moments.len() - 1;
+    let ticks: &[_] = match training {
+        true => &[
+            (loss / 2, "forward"),
+            (loss, "loss"),
+            ((loss + last) / 2, "backward"),
+            (last, "update"),
+        ],
+        false => &[(0, "start"), (loss / 2, "layer by layer"), (last, "logits")],
+    };
+    for &(index, tick) in ticks {
+        chart.points[index].tick = tick.to_owned();
+    }
+    Some(chart)
+}
+
+fn shown(estimate: &Estimate, method: Method) -> Breakdown {
+    match method {
+        Method::Detailed => estimate.breakdown(),
+        Method::Rule => estimate.rule.breakdown(),
+    }
+}
+
+fn stacked(
+    kind: Kind,
+    rows: Vec<(String, Breakdown)>,
+    marked: usize,
+    answer: &Answer,
+    unit: Unit,
+) -> Chart {
+    let is_used = |&category: &Category| rows.iter().any(|row| row.1[category] > Bytes::ZERO);
+    let categories: Vec<_> = Category::ALL.iter().copied().filter(is_used).collect();
+    let point = |(index, (label, breakdown)): (usize, (String, Breakdown))| Point {
+        label,
+        tick: String::new(),
+        position: index as f64,
+        values: categories.iter().map(|&category| Some(breakdown[category])).collect(),
+    };
+    Chart {
+        kind,
+        series: categories.iter().map(|&category| Series::of_category(category)).collect(),
+        points: rows.into_iter().enumerate().map(point).collect(),
+        marked,
+        capacity: answer.estimate.capacity,
+        unit,
+    }
+}

@@ -1,0 +1,168 @@
+//! What would make a job fit. There is no formula here: only calls to the estimator.
+
+use std::iter::successors;
+
+use crate::choice::Choice;
+use crate::forward::Kernel;
+use crate::precision::Precision;
+use crate::scenario::{GPUS, Scenario, Verdict, estimate};
+use crate::train::Tuning;
+use crate::units::{Bytes, count};
+
+/// A change after which the job fits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub label: String,
+    pub scenario: Scenario,
+    pub total: Bytes,
+}
+
+/// One way to save memory: its steps, from the mildest. Empty where it does not apply.
+type Lever = fn(&Scenario) -> Vec<(String, Scenario)>;
+
+/// From those that cost only time or money to those that change the result.
+const LEVERS: [Lever; 7] = [
+    fused_attention,
+    checkpointing,
+    smaller_batch,
+    more_gpus,
+    fewer_bits,
+    adapters,
+    shorter_sequences,
+];
+
+/// Each lever that is enough alone, at its mildest step. If none is, several together.
+pub fn fixes(scenario: &Scenario) -> Vec<Fix> {
+    let scenario = scenario.with(|s| s.strategy = None);
+    let alone: Vec<_> = LEVERS.iter().filter_map(|lever| mildest_fit(lever(&scenario))).collect();
+    if alone.is_empty() { combination(scenario).into_iter().collect() } else { alone }
+}
+
+/// The fewest GPUs that hold a served model with room to spare.
+pub fn fewest_gpus(scenario: &Scenario) -> Option<u64> {
+    // No layer is split, so a GPU for each layer and for each end is the most that can help.
+    let counts: Vec<_> = (1..=scenario.model.architecture().layers.count() + 2).collect();
+    first_fit(&counts, |&gpus| fitting_total(&scenario.with(|s| s.gpus = gpus)))
+        .map(|(index, _)| counts[index])
+}
+
+fn fitting_total(scenario: &Scenario) -> Option<Bytes> {
+    estimate(scenario)
+        .ok()
+        .filter(|estimate| estimate.verdict() == Verdict::Fits)
+        .map(|estimate| estimate.total())
+}
+
+/// Bisects steps of which each needs less than the one before.
+fn first_fit<T>(steps: &[T], total: impl Fn(&T) -> Option<Bytes>) -> Option<(usize, Bytes)> {
+    let mut best = (steps.len().checked_sub(1)?, total(steps.last()?)?);
+    let mut low = 0;
+    while low < best.0 {
+        let middle = (low + best.0) / 2;
+        match total(&steps[middle]) {
+            Some(total) => best = (middle, total),
+            None => low = middle + 1,
+        }
+    }
+    Some(best)
+}
+
+fn mildest_fit(mut steps: Vec<(String, Scenario)>) -> Option<Fix> {
+    let (index, total) = first_fit(&steps, |(_, scenario)| fitting_total(scenario))?;
+    let (label, scenario) = steps.swap_remove(index);
+    Some(Fix { label, scenario, total })
+}
+
+/// Pulls each lever all the way, in turn, until the next one is enough.
+fn combination(mut scenario: Scenario) -> Option<Fix> {
+    let mut labels = String::new();
+    for lever in LEVERS {
+        let steps = lever(&scenario);
+        let Some((label, furthest)) = steps.last().cloned() else { continue };
+        if let Some(fix) = mildest_fit(steps) {
+            return Some(Fix { label: labels + &fix.label, ..fix });
+        }
+        labels.extend([&label, " + "]);
+        scenario = furthest;
+    }
+    None
+}
+
+fn step(
+    label: &str,
+    scenario: &Scenario,
+    change: impl FnOnce(&mut Scenario),
+) -> Option<(String, Scenario)> {
+    Some((label.to_owned(), scenario.with(change))).filter(|(_, changed)| changed != scenario)
+}
+
+fn fused_attention(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let sdpa = step("SDPA attention", scenario, |s| s.kernel = Kernel::Sdpa);
+    sdpa.filter(|_| scenario.kernel == Kernel::Eager).into_iter().collect()
+}
+
+fn checkpointing(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let on = step("Checkpointing", scenario, |s| s.recipe.checkpointing = true);
+    on.filter(|_| scenario.is_training()).into_iter().collect()
+}
+
+fn halves(from: u64, least: u64) -> impl Iterator<Item = u64> {
+    successors(Some(from / 2), |half| Some(half / 2)).take_while(move |&half| half >= least)
+}
+
+fn smaller_batch(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let label = |batch| format!("A batch of {}", count::grouped(batch));
+    halves(scenario.batch, 1)
+        .filter_map(|batch| step(&label(batch), scenario, |s| s.batch = batch))
+        .collect()
+}
+
+fn shorter_sequences(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let label = |seq| format!("Sequences of {}", count::grouped(seq));
+    halves(scenario.seq, 512)
+        .filter_map(|seq| step(&label(seq), scenario, |s| s.seq = seq))
+        .collect()
+}
+
+/// Doubles for as long as that saves a twentieth. Further on, padding can even cost memory.
+fn more_gpus(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let total =
+        |scenario: &Scenario| estimate(scenario).map_or(Bytes::LIMIT, |estimate| estimate.total());
+    let doubled = successors(Some((scenario.gpus + 1).next_power_of_two()), |gpus| Some(gpus * 2));
+    let (mut steps, mut previous) = (Vec::new(), None);
+    for gpus in doubled.take_while(|gpus| GPUS.contains(gpus)) {
+        let more = scenario.with(|s| s.gpus = gpus);
+        let needed = total(&more);
+        if previous.replace(needed).is_some_and(|previous: Bytes| needed > previous.percent(95)) {
+            break;
+        }
+        steps.push((count::plural(gpus, "GPU"), more));
+        if Verdict::of(needed, scenario.card.usable) == Verdict::Fits {
+            break;
+        }
+    }
+    steps
+}
+
+fn fewer_bits(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let lower: &[_] = if scenario.is_training() {
+        &[Precision::Bf16]
+    } else {
+        &[Precision::Bf16, Precision::Int8, Precision::Int4]
+    };
+    let size = |precision: Precision| precision.storage().size(2);
+    let lower =
+        lower.iter().filter(|&&precision| size(precision) < size(scenario.loaded_precision()));
+    lower
+        .filter_map(|&precision| step(precision.label(), scenario, |s| s.precision = precision))
+        .collect()
+}
+
+fn adapters(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let lighter = Tuning::ALL
+        .iter()
+        .filter(|&&tuning| scenario.is_training() && tuning as u8 > scenario.recipe.tuning as u8);
+    lighter
+        .filter_map(|&tuning| step(tuning.label(), scenario, |s| s.recipe.tuning = tuning))
+        .collect()
+}

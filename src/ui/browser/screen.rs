@@ -1,0 +1,35 @@
+use leptos::prelude::*;
+use web_sys::ResizeObserver;
+
+use super::{callback, listen};
+
+pub fn prefers_dark() -> RwSignal<bool> {
+    let query = window().match_media("(prefers-color-scheme: dark)").ok().flatten();
+    let dark = RwSignal::new(query.as_ref().is_some_and(|query| query.matches()));
+    if let Some(query) = query {
+        listen(&query.clone(), "change", move |_| dark.set(query.matches()));
+    }
+    dark
+}
+
+pub fn show_dark(dark: bool) {
+    if let Some(root) = document().document_element() {
+        _ = root.set_attribute("data-theme", if dark { "dark" } else { "light" });
+    }
+}
+
+pub fn on_resize(run: impl Fn() + Copy + 'static) {
+    // Zooming changes the pixel ratio even where the page keeps its width.
+    listen(&window(), "resize", move |_| run());
+    on_page_resize(move |_| run());
+}
+
+/// Also runs once at the start. It is given the page's height in CSS pixels.
+pub fn on_page_resize(mut run: impl FnMut(f64) + 'static) {
+    let Some(body) = document().body() else { return };
+    let observed = body.clone();
+    let measure = callback(move |_| run(body.get_bounding_client_rect().height().ceil()));
+    if let Ok(observer) = ResizeObserver::new(&measure) {
+        observer.observe(&observed);
+    }
+}

@@ -1,0 +1,120 @@
+//! Sliders. Each moves between round stops; its text box takes any value in between.
+
+use std::iter::successors;
+
+use leptos::prelude::*;
+
+use super::fields::text_box;
+use crate::choice::Choice;
+use crate::precision::Precision;
+use crate::scenario::Scenario;
+use crate::ui::app::App;
+use crate::units::count;
+
+pub struct Scale {
+    key: &'static str,
+    label: &'static str,
+    /// Given whether the scenario is training.
+    stops: fn(bool) -> Vec<u64>,
+    value: fn(&Scenario) -> u64,
+    /// For the link.
+    write: fn(u64) -> String,
+    show: fn(u64) -> String,
+    is_typed: bool,
+}
+
+pub const PARAMETERS: Scale = Scale {
+    key: "params",
+    label: "Parameters",
+    stops: |_| {
+        let steps = [
+            10, 11, 12, 13, 14, 15, 17, 20, 22, 24, 27, 30, 32, 35, 40, 45, 50, 55, 60, 65, 70, 80,
+            90,
+        ];
+        let counts = (6..12).flat_map(|power| steps.map(|step| step * 10u64.pow(power)));
+        counts.take_while(|&count| count <= 2_000_000_000_000).collect()
+    },
+    value: |scenario| scenario.model.parameters(),
+    show: count::short,
+    ..GPUS
+};
+
+pub const PRECISION: Scale = Scale {
+    key: "precision",
+    label: "Precision",
+    stops: |training| {
+        let applies = |precision: &&Precision| match training {
+            true => **precision != Precision::Fp8,
+            false => !precision.has_master_weights(),
+        };
+        Precision::ALL.iter().filter(applies).map(|&precision| precision as u64).collect()
+    },
+    value: |scenario| scenario.precision as u64,
+    write: |index| Precision::ALL[index as usize].id().to_owned(),
+    show: |index| Precision::ALL[index as usize].label().to_owned(),
+    is_typed: false,
+};
+
+pub const GPUS: Scale = Scale {
+    key: "gpus",
+    label: "GPU count",
+    stops: |_| doublings(1, 64, 131_072),
+    value: |scenario| scenario.gpus,
+    write: |count| count.to_string(),
+    show: count::grouped,
+    is_typed: true,
+};
+
+pub const SEQ: Scale = Scale {
+    key: "seq",
+    label: "Sequence",
+    stops: |_| doublings(128, 1 << 17, 1 << 20),
+    value: |scenario| scenario.seq,
+    ..GPUS
+};
+
+pub const BATCH: Scale = Scale {
+    key: "batch",
+    label: "Batch",
+    stops: |_| doublings(1, 128, 1024),
+    value: |scenario| scenario.batch,
+    ..GPUS
+};
+
+/// Powers of two, with a stop between each pair up to `fine_until`.
+fn doublings(first: u64, fine_until: u64, last: u64) -> Vec<u64> {
+    let next = |&stop: &u64| match stop {
+        2.. if stop < fine_until && stop.is_power_of_two() => Some(stop * 3 / 2),
+        _ => Some((stop + 1).next_power_of_two()),
+    };
+    successors(Some(first), next).take_while(|&stop| stop <= last).collect()
+}
+
+pub fn slider(app: App, scale: &'static Scale) -> AnyView {
+    let training = Memo::new(move |_| app.state(|state| state.scenario.is_training()));
+    let stops = Memo::new(move |_| (scale.stops)(training.get()));
+    let value = Memo::new(move |_| app.state(|state| (scale.value)(&state.scenario)));
+    let shown = Memo::new(move |_| (scale.show)(value.get()));
+    let nearest_stop = move || {
+        let (stops, value) = (stops.read(), value.get());
+        (0..stops.len()).min_by_key(|&index| stops[index].abs_diff(value)).unwrap_or(0).to_string()
+    };
+    let slide = move |event: web_sys::Event| {
+        let index = event_target_value(&event).parse::<usize>().unwrap_or(0);
+        let stop = stops.read_untracked().get(index).copied();
+        stop.map(|stop| app.set(scale.key, &(scale.write)(stop)));
+    };
+    let readout = match scale.is_typed {
+        true => text_box(app, scale.key, shown),
+        false => view! { <output id=scale.key aria-live="off">{shown}</output> }.into_any(),
+    };
+    view! {
+        <div class="field slider">
+            <label for=scale.key>{scale.label}</label>
+            <input type="range" aria-label=scale.label aria-valuetext=shown
+                max=move || (stops.read().len() - 1).to_string() prop:value=nearest_stop on:input=slide />
+            {readout}
+        </div>
+    }
+    .into_any()
+}

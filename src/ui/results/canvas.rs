@@ -1,0 +1,48 @@
+//! Puts a chart on a canvas, sharp at any pixel ratio.
+
+use leptos::prelude::window;
+use plotters::prelude::IntoDrawingArea;
+use plotters_canvas::CanvasBackend;
+use wasm_bindgen::JsCast;
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
+
+use crate::chart::{Chart, Xy};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Size {
+    /// In CSS pixels.
+    css: Xy,
+    ratio: f64,
+}
+
+/// This forces a layout, so it is kept out of [`draw`].
+pub fn measure(canvas: &HtmlCanvasElement) -> Size {
+    Size {
+        css: (canvas.client_width(), canvas.client_height()),
+        ratio: window().device_pixel_ratio(),
+    }
+}
+
+/// Returns where each point was drawn, in CSS pixels.
+pub fn draw(
+    canvas: &HtmlCanvasElement,
+    Size { css, ratio }: Size,
+    chart: &Chart,
+    dark: bool,
+) -> Option<Vec<Xy>> {
+    let [width, height] = [css.0, css.1].map(|length| (f64::from(length) * ratio).round() as u32);
+    if width == 0 {
+        return None;
+    }
+    if (canvas.width(), canvas.height()) != (width, height) {
+        canvas.set_width(width);
+        canvas.set_height(height);
+    }
+    let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
+    context.set_transform(ratio, 0.0, 0.0, ratio, 0.0, 0.0).ok()?;
+    context.clear_rect(0.0, 0.0, css.0.into(), css.1.into());
+    // plotters knows nothing of the scaling, and would lay out for the canvas's own pixels.
+    let area =
+        CanvasBackend::with_canvas_object(canvas.clone())?.into_drawing_area().shrink((0, 0), css);
+    Some(chart.draw(&area, dark))
+}
