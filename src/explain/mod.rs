@@ -96,3 +96,12 @@ pub fn recommendation(answer: &Answer) -> String {
     };
     format!("{problem} {next}")
 }
+
+pub fn peak(answer: &Answer) -> String {
+    match &answer.estimate.ledger {
+        Some(ledger) => {
+            format!("The peak comes at {}.", ledger.peak_moment().text(ledger.is_training()))
+        }
+        None => "The rule of thumb has no timeline.".to_owned(),
+    }
+}

@@ -79,16 +79,18 @@ impl<'a> Pass<'a> {
         let attentions = || call.model.layers.kinds().iter().map(|layer| &layer.attention);
         let mut has_rotary = false;
         for (windowed, part) in [(false, "for full layers"), (true, "for windowed layers")] {
-            let Some(attention) = attentions().find(|a| a.window.is_some() == windowed) else {
-                continue;
-            };
+            let attention = attentions().find(|attention| attention.window.is_some() == windowed);
             tape.module = "mask";
-            if call.kernel == Kernel::Eager {
+            if call.kernel == Kernel::Eager
+                && (attention.is_some() || call.model.embedding.tables_per_kind)
+            {
                 shared.push(tape.op(part, call.mask(call.batch), call.dtype).done());
-            } else if call.sdpa_needs_mask(attention) {
+            }
+            let Some(attention) = attention else { continue };
+            if call.sdpa_needs_mask(attention) {
                 shared.push(tape.op(part, call.mask(call.position_rows()), Dtype::Bool).done());
             }
-            if attention.rotary_dim > 0 && (!has_rotary || call.model.embedding.rotary_per_kind) {
+            if attention.rotary_dim > 0 && (!has_rotary || call.model.embedding.tables_per_kind) {
                 tape.module = "rotary";
                 let tokens = Axis::Tokens.of(call.position_rows() * call.seq);
                 let shape = Shape::new(&[tokens, Axis::HeadDim.of(attention.rotary_dim)]);

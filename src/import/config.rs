@@ -7,7 +7,8 @@ use super::{Model, Origin, families};
 use crate::model::{Architecture, typical};
 use crate::units::count;
 
-pub const MAX_CONFIG_BYTES: usize = 1 << 20;
+/// The largest real ones, which list every quantised module, are over 1 MiB.
+const MAX_CONFIG_BYTES: usize = 16 << 20;
 
 /// The error completes the sentence "This configuration cannot be used: …".
 pub fn read_config(text: &str) -> Read<Model> {
@@ -20,13 +21,15 @@ pub fn read_config(text: &str) -> Read<Model> {
 /// The shape, and the keys that decided it.
 pub(super) fn architecture(text: &str) -> Read<(Architecture, Value)> {
     if text.len() > MAX_CONFIG_BYTES {
-        return Err("it is over the limit of 1 MiB".to_owned());
+        return Err("it is over the limit of 16 MiB".to_owned());
     }
     // Python writes `Infinity` and `NaN`, which are not JSON.
     let mut bytes = text.trim_start_matches('\u{feff}').as_bytes().to_vec();
     json_forensics::translate_slice(&mut bytes);
-    let json: Value =
-        serde_json::from_slice(&bytes).map_err(|error| format!("it is not JSON ({error})"))?;
+    let json: Value = serde_json::from_slice(&bytes).map_err(|error| match error.is_eof() {
+        true => "it is cut short".to_owned(),
+        false => format!("it is not JSON ({error})"),
+    })?;
     let keys = Keys::new(&json);
     let family = families::find(keys.text("model_type")?.ok_or("it lacks `model_type`")?)?;
     let keys = keys.with_defaults(serde_json::from_str(family.defaults).unwrap_or_default());

@@ -7,7 +7,7 @@ pub mod presets;
 
 use std::sync::Arc;
 
-pub use config::{MAX_CONFIG_BYTES, read_config};
+pub use config::read_config;
 
 use crate::model::{Architecture, typical};
 use crate::units::count;

@@ -17,8 +17,7 @@ use crate::scenario::{Mode, Scenario};
 use crate::train::{Optimizer, Recipe, Tuning};
 use crate::units::Unit;
 
-/// A `config` at its limit, with every byte escaped, and room for the rest.
-const MAX_LINK_BYTES: usize = 4 << 20;
+const MAX_LINK_BYTES: usize = 16 << 20;
 const MAX_PAIRS: usize = 200;
 
 choices! {
@@ -166,7 +165,7 @@ fn state_part(link: &str) -> &str {
 
 fn pairs(state: &str) -> Result<Vec<(String, String)>, &'static str> {
     if state.len() > MAX_LINK_BYTES {
-        return Err("Ignored the link: it is over the limit of 4 MiB.");
+        return Err("Ignored the link: it is over the limit of 16 MiB.");
     }
     let mut pairs = Vec::new();
     for (name, value) in form_urlencoded::parse(state.as_bytes()) {

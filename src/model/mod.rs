@@ -35,8 +35,8 @@ pub struct Embedding {
     /// Multiplied by a constant after the lookup.
     pub scaled: bool,
     pub dropout: bool,
-    /// Windowed and full layers each have their own table of rotations.
-    pub rotary_per_kind: bool,
+    /// Windowed and full layers each have their own rotary tables, and a mask even if unused.
+    pub tables_per_kind: bool,
 }
 
 /// A stack of layers, with each kind stored once.

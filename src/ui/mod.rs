@@ -3,10 +3,16 @@
 mod app;
 mod browser;
 mod controls;
+mod element;
 mod page;
 mod results;
 mod share;
 
+use leptos::prelude::{document, mount_to_body};
+
 pub fn mount() {
-    leptos::mount::mount_to_body(|| page::page(app::App::start()));
+    mount_to_body(|| {
+        let page = page::page(app::App::start());
+        _ = document().body().map(|body| body.append_child(page.dom()));
+    });
 }

@@ -2,51 +2,42 @@
 
 use leptos::prelude::*;
 
-use super::app::App;
+use super::app::{App, flag};
 use super::browser::address;
+use super::element::{El, el, text};
 use super::{controls, results, share};
 use crate::link::{self, State};
 
-pub fn page(app: App) -> impl IntoView {
-    let is_compact = Memo::new(move |_| app.state(|state| state.embed));
-    move || if is_compact.get() { compact(app) } else { whole(app) }
+pub fn page(app: App) -> El {
+    let is_compact = flag(move || app.state().embed);
+    el("div").live_children(move || vec![if is_compact.get() { compact(app) } else { whole(app) }])
 }
 
-fn whole(app: App) -> AnyView {
-    view! {
-        <div class="page">
-            <header class="masthead">
-                <h1>"Headroom"</h1>
-                <p class="tagline">"Will it fit on your GPUs?"</p>
-                {controls::mode(app)}
-                {share::buttons(app)}
-            </header>
-            <main class="layout">
-                {results::summary(app)}
-                {controls::panel(app)}
-                {results::details(app)}
-            </main>
-            <footer>
-                {controls::display(app)}
-                <p>"Everything is worked out in your browser. Nothing is sent anywhere."</p>
-            </footer>
-        </div>
-    }
-    .into_any()
+fn whole(app: App) -> El {
+    let masthead = el("header.masthead")
+        .child(text("h1", "Headroom"))
+        .child(text("p.tagline", "Will it fit on your GPUs?"))
+        .child(controls::mode(app))
+        .child(share::buttons(app));
+    let main = el("main.layout").children([
+        results::summary(app),
+        controls::panel(app),
+        results::details(app),
+    ]);
+    let footer = el("footer")
+        .children(controls::display(app))
+        .child(text("p", "Everything is worked out in your browser. Nothing is sent anywhere."));
+    el("div.page").children([masthead, main, footer])
 }
 
-fn compact(app: App) -> AnyView {
+fn compact(app: App) -> El {
     let whole_page = move || {
-        app.state(|state| address::url(&link::encode(&State { embed: false, ..state.clone() })))
+        Some(address::url(&link::encode(&State { embed: false, ..State::clone(&app.state()) })))
     };
-    view! {
-        <main class="compact">
-            <h1>{move || app.state(|state| state.scenario.model.name().to_owned())}</h1>
-            {results::summary(app)}
-            {results::notices(app)}
-            <div class="sliders">{controls::sliders(app)}</div>
-            <a href=whole_page target="_blank" rel="noopener">"Open in Headroom"</a>
-        </main>
-    }
-    .into_any()
+    el("main.compact")
+        .child(el("h1").live_text(move || app.state().scenario.model.name().to_owned()))
+        .child(results::summary(app))
+        .child(results::notices(app))
+        .child(el("div.sliders").children(controls::sliders(app)))
+        .child(text("a", "Open in Headroom").attr("target", "_blank").live_attr("href", whole_page))
 }

@@ -7,6 +7,13 @@ use serde_json::Value;
 
 use super::{figures, fixture, pair, rows};
 
+/// Each file of traces, and what it holds.
+pub const SETS: [(&str, &str); 3] = [
+    ("reference.jsonl", "Released models, chosen settings"),
+    ("presets.jsonl", "Released models, random settings"),
+    ("random.jsonl", "Random shapes and settings"),
+];
+
 pub struct Case {
     pub id: String,
     pub link: String,
@@ -44,12 +51,9 @@ fn link(case: &Value) -> String {
 }
 
 impl Case {
-    pub fn error(&self, estimated: u64, field: &str) -> f64 {
-        100.0 * (estimated as f64 / self.traced[field].as_f64().unwrap() - 1.0)
-    }
-
     pub fn peak_error(&self) -> f64 {
-        self.error(self.estimated.tensor_peak_bytes, "peak_bytes")
+        let traced = self.traced["peak_bytes"].as_f64().unwrap();
+        100.0 * (self.estimated.tensor_peak_bytes as f64 / traced - 1.0)
     }
 }
 

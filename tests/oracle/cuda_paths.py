@@ -45,6 +45,8 @@ def cuda_attention(
         attn_mask = attn_mask.expand(*query.shape[:-1], width)
     # The memory-efficient kernel has no grouped queries, and no bf16 before Ampere.
     if gqa or (not ampere and query.dtype == torch.bfloat16):
+        if options.get("dropout_p"):
+            raise NotImplementedError("the CPU's math kernel keeps an fp32 mask, CUDA's a bool")
         with torch.autocast("cpu", enabled=False):
             math = aten._scaled_dot_product_attention_math
             return math(*qkv, attn_mask, enable_gqa=gqa, **options)[0]

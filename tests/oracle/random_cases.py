@@ -7,6 +7,7 @@ far more often than it does for released models. That makes these the harder tes
 import argparse
 import json
 import random
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -77,15 +78,15 @@ def draw_training(rng: random.Random, sparse: bool) -> Json:
     return case | ({"shard": gpus // 2} if strategy == "hsdp" else {})
 
 
-def draw_case(rng: random.Random) -> Json:
-    config = draw_config(rng)
+def draw_case(rng: random.Random, config: Json) -> Json:
     sparse = config["model_type"] in SPARSE
     if rng.random() < 0.75:
         case = draw_training(rng, sparse)
     else:
         precisions = ["bf16", "bf16", "int8", "int4"] + ["fp16", "fp32"] * (not sparse)
         case = {"mode": "serve", "precision": rng.choice(precisions), "gpus": 1, "strategy": "ddp"}
-    old_card = not sparse and rng.random() < 0.1
+    # On an old card, GPT-2's dropout can reach a kernel that the tracer refuses.
+    old_card = not sparse and rng.random() < 0.1 and config["model_type"] != "gpt2"
     flash = case["precision"] != "fp32" and not old_card
     case |= {
         "attention": rng.choice(["sdpa", "sdpa", "sdpa", "eager"] + ["flash"] * flash),
@@ -99,10 +100,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("seed", type=int)
     parser.add_argument("count", type=int)
+    parser.add_argument("--presets", type=Path, help="take the shapes from this presets.tsv")
     args = parser.parse_args()
+    presets = args.presets.read_text().splitlines() if args.presets else []
     rng = random.Random(args.seed)
     for index in range(args.count):
-        print(json.dumps({"id": f"r{args.seed}-{index:03}"} | draw_case(rng)))
+        config = json.loads(rng.choice(presets).split("\t")[-1]) if presets else draw_config(rng)
+        print(json.dumps({"id": f"r{args.seed}-{index:03}"} | draw_case(rng, config)))
 
 
 if __name__ == "__main__":

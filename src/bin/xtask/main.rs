@@ -11,19 +11,22 @@ const USAGE: &str = "usage: cargo xtask TASK
   serve [OPTIONS]  build the page and open it; the options go to `trunk serve`
   build            write the release site to dist/
   test             check formatting, lints and types, then run every test
-  bench [PEER]     time the estimator and the page; PEER is another calculator's local address
+  bench            time the estimator and the page
   accuracy         print the figures of docs/accuracy.md";
+
+/// Optimised code, without the wasm-opt that `--release` asks for.
+const UNSHRUNK: [&str; 2] = ["--cargo-profile", "release"];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
         ["serve", ref options @ ..] => {
-            trunk(&[&["serve", "--release", "--open"], options].concat())
+            trunk(&[&["serve", "--open"], &UNSHRUNK[..], options].concat())
         }
         ["build"] => build(),
         ["test"] => test(),
-        ["bench", ref peer @ ..] => bench(peer),
+        ["bench"] => bench(),
         ["accuracy"] => run("cargo", &["run", "--quiet", "--example", "accuracy"]),
         _ => Err(USAGE.to_owned()),
     };
@@ -42,6 +45,10 @@ fn trunk(arguments: &[&str]) -> Outcome {
 }
 
 fn build() -> Outcome {
+    if let Err(cause) = tools::install_node_packages() {
+        eprintln!("{cause}. wasm-opt comes from npm, so the site will be about a tenth larger.");
+        return trunk(&[&["build"], &UNSHRUNK[..]].concat());
+    }
     trunk(&["build", "--release"])
 }
 
@@ -52,14 +59,14 @@ fn test() -> Outcome {
     run("cargo", &["clippy", "--locked", "--target", WASM, "--", "--deny", "warnings"])?;
     run("cargo", &["test", "--locked", "--", "--nocapture"])?;
     build()?;
-    tools::install_browser_tools()?;
+    tools::install_chromium()?;
     run(tools::NPM, &["run", "lint"])?;
     run(tools::NPM, &["test"])
 }
 
-fn bench(peer: &[&str]) -> Outcome {
+fn bench() -> Outcome {
     run("cargo", &["bench", "--quiet", "--bench", "estimate"])?;
     build()?;
-    tools::install_browser_tools()?;
-    run("node", &[&["tests/bench/page.js"], peer].concat())
+    tools::install_chromium()?;
+    run("node", &["tests/bench/page.js"])
 }

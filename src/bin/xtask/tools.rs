@@ -33,8 +33,11 @@ pub fn install_build_tools() -> Outcome {
     install("trunk", "trunk", TRUNK)
 }
 
-pub fn install_browser_tools() -> Outcome {
-    run(NPM, &["ci", "--no-audit", "--no-fund"])?;
+pub fn install_node_packages() -> Outcome {
+    run(NPM, &["ci", "--no-audit", "--no-fund", "--loglevel", "error"])
+}
+
+pub fn install_chromium() -> Outcome {
     if env::var_os("CHROMIUM").is_some() || version("chromium").is_some() {
         return Ok(());
     }
@@ -78,7 +81,8 @@ fn locked_version(package: &str) -> Result<String, String> {
 }
 
 fn command(program: &str) -> Command {
-    let mut paths = vec![Path::new(ROOT).join(".tools").join("bin")];
+    let mut paths =
+        [".tools/bin", "node_modules/.bin"].map(|folder| Path::new(ROOT).join(folder)).to_vec();
     paths.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
     let mut command = Command::new(program);
     command.current_dir(ROOT).env("PATH", env::join_paths(paths).unwrap_or_default());

@@ -26,7 +26,7 @@ fn gemma2(keys: &Keys) -> Read<Architecture> {
 fn gemma3(keys: &Keys) -> Read<Architecture> {
     let attention = Attention { qk_norm: true, ..biased_attention(keys)? };
     let mut model = sandwich(keys, attention, keys.size("sliding_window_pattern")?)?;
-    model.embedding.rotary_per_kind = true;
+    model.embedding.tables_per_kind = true;
     Ok(model)
 }
 

@@ -8,11 +8,11 @@ pub mod screen;
 
 use wasm_bindgen::prelude::*;
 
-/// A callback that lasts as long as the page.
-fn callback(run: impl FnMut(JsValue) + 'static) -> js_sys::Function {
-    Closure::<dyn FnMut(JsValue)>::new(run).into_js_value().unchecked_into()
+/// A function for the browser to call. It is freed when the browser lets go of it.
+fn callback(run: Box<dyn FnMut(JsValue)>) -> js_sys::Function {
+    Closure::wrap(run).into_js_value().unchecked_into()
 }
 
-fn listen(target: &web_sys::EventTarget, event: &str, run: impl FnMut(JsValue) + 'static) {
-    _ = target.add_event_listener_with_callback(event, &callback(run));
+pub fn listen(target: &web_sys::EventTarget, event: &str, run: impl FnMut(JsValue) + 'static) {
+    _ = target.add_event_listener_with_callback(event, &callback(Box::new(run)));
 }

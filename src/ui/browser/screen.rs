@@ -1,5 +1,6 @@
 use leptos::prelude::*;
-use web_sys::ResizeObserver;
+use wasm_bindgen::JsCast;
+use web_sys::{Element, IntersectionObserver, IntersectionObserverEntry, ResizeObserver};
 
 use super::{callback, listen};
 
@@ -28,8 +29,22 @@ pub fn on_resize(run: impl Fn() + Copy + 'static) {
 pub fn on_page_resize(mut run: impl FnMut(f64) + 'static) {
     let Some(body) = document().body() else { return };
     let observed = body.clone();
-    let measure = callback(move |_| run(body.get_bounding_client_rect().height().ceil()));
+    let measure = callback(Box::new(move |_| run(body.get_bounding_client_rect().height().ceil())));
     if let Ok(observer) = ResizeObserver::new(&measure) {
         observer.observe(&observed);
     }
+}
+
+/// Whether any of the element is in view.
+pub fn visibility(element: &Element) -> RwSignal<bool> {
+    let visible = RwSignal::new(false);
+    let update = callback(Box::new(move |entries| {
+        let latest: IntersectionObserverEntry =
+            js_sys::Array::from(&entries).pop().unchecked_into();
+        visible.set(latest.is_intersecting());
+    }));
+    if let Ok(observer) = IntersectionObserver::new(&update) {
+        observer.observe(element);
+    }
+    visible
 }

@@ -1,9 +1,10 @@
 //! Plain controls, each bound to one key of the link.
 
-use leptos::prelude::*;
+use web_sys::HtmlInputElement;
 
 use crate::choice::Choice;
 use crate::ui::app::App;
+use crate::ui::element::{El, effect, el, text};
 
 /// Values in a link, and their labels.
 pub type Options = Vec<(&'static str, &'static str)>;
@@ -12,97 +13,66 @@ pub fn options_of<T: Choice>() -> Options {
     T::ALL.iter().map(|choice| (choice.id(), choice.label())).collect()
 }
 
-pub fn choice<T: Choice>(app: App, key: &'static str, label: &'static str) -> AnyView {
-    select(app, key, label, vec![("", options_of::<T>())], None)
+pub fn option_elements(options: Options) -> Vec<El> {
+    options.into_iter().map(|(id, label)| text("option", label).attr("value", id)).collect()
 }
 
-/// A group with no name is not set apart. `other` names a value that is not on the list.
-pub fn select(
-    app: App,
-    key: &'static str,
-    label: &'static str,
-    groups: Vec<(&'static str, Options)>,
-    other: Option<Signal<String>>,
-) -> AnyView {
-    let value = Memo::new(move |_| app.value(key));
-    let option =
-        |(id, label): (&'static str, &'static str)| view! { <option value=id>{label}</option> };
-    let group = |(name, options): (&'static str, Options)| {
-        let options: Vec<_> = options.into_iter().map(option).collect();
-        if name.is_empty() {
-            options.into_any()
-        } else {
-            view! { <optgroup label=name>{options}</optgroup> }.into_any()
-        }
+/// A row with a label for the control whose id is `key`.
+pub fn field(key: &str, label: &str) -> El {
+    el("div.field").child(text("label", label).attr("for", key))
+}
+
+pub fn choice(app: App, key: &'static str, label: &str, options: Options) -> El {
+    select(app, key, label, option_elements(options))
+}
+
+pub fn select(app: App, key: &'static str, label: &str, options: Vec<El>) -> El {
+    let list = el("select").attr("id", key).children(options).live_value(move || app.value(key));
+    field(key, label).child(list.clone().on("change", move |_| _ = app.set(key, &list.value())))
+}
+
+pub fn number(app: App, key: &'static str, label: &str) -> El {
+    field(key, label).children(text_box(app, key, Box::new(move || app.value(key))))
+}
+
+/// The box and the place for its message. Refused text stays, with the cause, until it is put
+/// right or something else changes.
+pub fn text_box(app: App, key: &'static str, shown: Box<dyn Fn() -> String>) -> [El; 2] {
+    let message_id = [key, "-refusal"].concat();
+    let message = el("p.refusal").attr("id", &message_id).attr("role", "alert");
+    let input =
+        el("input").attr("id", key).attr("type", "text").attr("aria-describedby", &message_id);
+    let input = input.attr("autocomplete", "off").attr("spellcheck", "false");
+    let parts = [input.clone(), message];
+    let tell = |[input, message]: &[El; 2], cause: Option<String>| {
+        input.set_attr("aria-invalid", cause.as_ref().map(|_| "true"));
+        message.set_children(
+            cause.iter().map(|cause| text("span", &format!("Not changed: {cause}."))).collect(),
+        );
     };
-    let field = NodeRef::<leptos::html::Select>::new();
-    // Only once the options are there can one be selected.
-    Effect::new(move |_| field.get().map(|field| field.set_value(&value.get())));
-    view! {
-        <div class="field">
-            <label for=key>{label}</label>
-            <select id=key node_ref=field on:change=move |event| _ = app.set(key, &event_target_value(&event))>
-                {other.map(|name| view! { <option value="" hidden>{name}</option> })}
-                {groups.into_iter().map(group).collect::<Vec<_>>()}
-            </select>
-        </div>
-    }
-    .into_any()
-}
-
-pub fn number(app: App, key: &'static str, label: &'static str) -> AnyView {
-    view! {
-        <div class="field">
-            <label for=key>{label}</label>
-            {text_box(app, key, Memo::new(move |_| app.value(key)))}
-        </div>
-    }
-    .into_any()
-}
-
-/// Refused text stays in the box, with the cause, until it is put right or the value changes.
-pub fn text_box(app: App, key: &'static str, shown: Memo<String>) -> AnyView {
-    let refusal = RwSignal::new(String::new());
-    Effect::new(move || {
-        shown.track();
-        refusal.set(String::new());
+    let (on_state, on_change) = (parts.clone(), parts.clone());
+    effect(move || {
+        on_state[0].set_value(&shown());
+        tell(&on_state, None);
     });
-    let commit = move |event: web_sys::Event| {
-        let cause = app.set(key, &event_target_value(&event)).err();
-        refusal.set(cause.map(|cause| format!("Not changed: {cause}.")).unwrap_or_default());
-    };
-    let message = [key, "-refusal"].concat();
-    view! {
-        <input id=key type="text" autocomplete="off" spellcheck="false" prop:value=shown on:change=commit
-            aria-describedby=message.clone()
-            aria-invalid=move || if refusal.read().is_empty() { "false" } else { "true" } />
-        <p class="refusal" id=message role="alert">{refusal}</p>
-    }
-    .into_any()
+    input.on("change", move |_| tell(&on_change, app.set(key, &on_change[0].value()).err()));
+    parts
 }
 
-pub fn checkbox(app: App, key: &'static str, label: &'static str) -> AnyView {
-    let set =
-        move |event: web_sys::Event| _ = app.set(key, &event_target_checked(&event).to_string());
-    view! {
-        <label class="check">
-            <input id=key type="checkbox" prop:checked=move || app.value(key) == "true" on:change=set />
-            {label}
-        </label>
-    }
-    .into_any()
+pub fn checkbox(app: App, key: &'static str, label: &str) -> El {
+    let input = el("input").attr("id", key).attr("type", "checkbox");
+    let (shown, read) = (input.clone(), input.clone());
+    effect(move || shown.dom::<HtmlInputElement>().set_checked(app.value(key) == "true"));
+    let set = move |_| _ = app.set(key, &read.dom::<HtmlInputElement>().checked().to_string());
+    el("label.check").child(input.on("change", set)).text(label)
 }
 
-pub fn segmented(app: App, key: &'static str, label: &'static str, options: Options) -> AnyView {
-    let value = Memo::new(move |_| app.value(key));
-    let button = move |(id, label): (&'static str, &'static str)| {
-        let pressed = move || if *value.read() == *id { "true" } else { "false" };
-        view! { <button type="button" aria-pressed=pressed on:click=move |_| _ = app.set(key, id)>{label}</button> }
+pub fn segmented(app: App, key: &'static str, label: &str, options: Options) -> El {
+    let button = |(id, label): (&'static str, &str)| {
+        text("button", label)
+            .live_attr("aria-pressed", move || Some((app.value(key) == id).to_string()))
+            .on("click", move |_| _ = app.set(key, id))
     };
-    view! {
-        <div class="segmented" id=key role="group" aria-label=label>
-            {options.into_iter().map(button).collect::<Vec<_>>()}
-        </div>
-    }
-    .into_any()
+    let group = el("div.segmented").attr("id", key).attr("role", "group").attr("aria-label", label);
+    group.children(options.into_iter().map(button))
 }

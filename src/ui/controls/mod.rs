@@ -3,12 +3,11 @@
 mod fields;
 mod slider;
 
-use leptos::prelude::*;
-
-use self::fields::{Options, checkbox, choice, number, options_of, segmented, select};
+use self::fields::{checkbox, choice, number, option_elements, options_of, segmented, select};
 use super::app::App;
+use super::element::{El, el, text};
 use crate::forward::{Kernel, Targets};
-use crate::hardware::{CUSTOM, GROUPS, Source};
+use crate::hardware::{CUSTOM, Card, GROUPS, Source};
 use crate::import::{Origin, presets};
 use crate::link::{Key, Method, Theme};
 use crate::parallel::Strategy;
@@ -16,105 +15,94 @@ use crate::scenario::{Mode, Scenario};
 use crate::train::{Optimizer, Tuning};
 use crate::units::Unit;
 
-pub fn mode(app: App) -> AnyView {
+pub fn mode(app: App) -> El {
     segmented(app, "mode", "Mode", options_of::<Mode>())
 }
 
-pub fn method(app: App) -> AnyView {
+pub fn method(app: App) -> El {
     segmented(app, "method", "Charts show", options_of::<Method>())
 }
 
-pub fn display(app: App) -> Vec<AnyView> {
-    vec![
+pub fn display(app: App) -> [El; 2] {
+    [
         segmented(app, "units", "Units", options_of::<Unit>()),
         segmented(app, "theme", "Theme", options_of::<Theme>()),
     ]
 }
 
-pub fn sliders(app: App) -> Vec<AnyView> {
-    let scales =
-        [&slider::PARAMETERS, &slider::PRECISION, &slider::GPUS, &slider::SEQ, &slider::BATCH];
-    scales.map(|scale| slider::slider(app, scale)).into()
+pub fn sliders(app: App) -> [El; 5] {
+    [&slider::PARAMETERS, &slider::PRECISION, &slider::GPUS, &slider::SEQ, &slider::BATCH]
+        .map(|scale| slider::slider(app, scale))
 }
 
-pub fn panel(app: App) -> AnyView {
-    let training = |scenario: &Scenario| scenario.is_training();
+pub fn panel(app: App) -> El {
+    let only_if = |applies: fn(&Scenario) -> bool, control: El| {
+        control.shown_if(move || applies(&app.state().scenario))
+    };
     let adapting = |scenario: &Scenario| scenario.recipe.tuning != Tuning::Full;
     let mut strategies = vec![("auto", "DDP if it fits, else FSDP")];
     strategies.extend(options_of::<Strategy>());
 
-    let mut controls = sliders(app);
-    controls.insert(0, model(app));
-    controls.insert(3, gpu(app));
-    controls.insert(
-        4,
-        only_if(app, |s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")),
-    );
-    let tuning = vec![
-        choice::<Tuning>(app, "tuning", "Tuning"),
-        only_if(app, adapting, number(app, "rank", "LoRA rank")),
-        only_if(app, adapting, choice::<Targets>(app, "targets", "LoRA targets")),
-        choice::<Optimizer>(app, "optimizer", "Optimizer"),
-    ];
-    let savers = vec![
-        only_if(app, training, checkbox(app, "checkpointing", "Activation checkpointing")),
-        choice::<Kernel>(app, "attention", "Attention"),
-    ];
-    let parallelism = vec![
-        select(app, "strategy", "Strategy", vec![("", strategies)], None),
-        only_if(app, |s| s.strategy == Some(Strategy::Hsdp), number(app, "shard", "Shard group")),
-    ];
-    controls.extend([
-        only_if(app, training, fold(app, "Fine-tuning", &["tuning", "optimizer"], tuning)),
-        fold(app, "Memory savers", &["checkpointing", "attention"], savers),
-        only_if(
-            app,
-            |s| s.is_training() && s.gpus > 1,
-            fold(app, "Parallelism", &["strategy"], parallelism),
-        ),
-    ]);
-    view! { <section class="controls card" aria-label="Settings">{controls}</section> }.into_any()
+    let tuning = fold(app, "Fine-tuning", &["tuning", "optimizer"])
+        .child(choice(app, "tuning", "Tuning", options_of::<Tuning>()))
+        .child(only_if(adapting, number(app, "rank", "LoRA rank")))
+        .child(only_if(adapting, choice(app, "targets", "LoRA targets", options_of::<Targets>())))
+        .child(choice(app, "optimizer", "Optimizer", options_of::<Optimizer>()));
+    let savers = fold(app, "Memory savers", &["checkpointing", "attention"])
+        .child(only_if(
+            Scenario::is_training,
+            checkbox(app, "checkpointing", "Activation checkpointing"),
+        ))
+        .child(choice(app, "attention", "Attention", options_of::<Kernel>()));
+    let parallelism = fold(app, "Parallelism", &["strategy"])
+        .child(choice(app, "strategy", "Strategy", strategies))
+        .child(only_if(
+            |s| s.strategy == Some(Strategy::Hsdp),
+            number(app, "shard", "Shard group"),
+        ));
+
+    let [parameters, precision, gpus, seq, batch] = sliders(app);
+    el("section.controls.card")
+        .attr("aria-label", "Settings")
+        .children([model(app), parameters, precision, gpu(app)])
+        .child(only_if(|s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")))
+        .child(gpus)
+        .child(seq)
+        .child(batch)
+        .child(only_if(Scenario::is_training, tuning))
+        .child(savers)
+        .child(only_if(|s| s.is_training() && (s.gpus > 1 || s.strategy.is_some()), parallelism))
 }
 
-fn model(app: App) -> AnyView {
-    let presets: Options = presets::all().map(|preset| (preset.id, preset.name)).collect();
-    let other = Signal::derive(move || {
-        app.state(|state| match state.scenario.model.origin() {
-            Origin::Preset(_) => String::new(),
-            _ => state.scenario.model.name().to_owned(),
-        })
+fn model(app: App) -> El {
+    let other = el("option").attr("value", "").attr("hidden", "").live_text(move || {
+        let model = &app.state().scenario.model;
+        if matches!(model.origin(), Origin::Preset(_)) { "" } else { model.name() }.to_owned()
     });
-    select(app, "model", "Model", vec![("", presets)], Some(other))
+    let mut options =
+        option_elements(presets::all().map(|preset| (preset.id, preset.name)).collect());
+    options.push(other);
+    select(app, "model", "Model", options)
 }
 
-fn gpu(app: App) -> AnyView {
-    let listed = GROUPS.into_iter().chain([("Other", &[CUSTOM][..])]);
-    let groups = listed
-        .map(|(group, cards)| (group, cards.iter().map(|card| (card.id, card.name)).collect()));
-    select(app, "gpu", "GPU", groups.collect(), None)
-}
-
-fn only_if(app: App, applies: fn(&Scenario) -> bool, control: AnyView) -> AnyView {
-    view! { <div hidden=move || !app.state(|state| applies(&state.scenario))>{control}</div> }
-        .into_any()
+fn gpu(app: App) -> El {
+    let group = |(name, cards): (&str, &[Card])| {
+        let options = option_elements(cards.iter().map(|card| (card.id, card.name)).collect());
+        el("optgroup").attr("label", name).children(options)
+    };
+    select(
+        app,
+        "gpu",
+        "GPU",
+        GROUPS.into_iter().chain([("Other", &[CUSTOM][..])]).map(group).collect(),
+    )
 }
 
 /// It says so while any of `keys` is off its default.
-fn fold(
-    app: App,
-    title: &'static str,
-    keys: &'static [&'static str],
-    controls: Vec<AnyView>,
-) -> AnyView {
-    let is_default = move || {
-        let mut keys = keys.iter().filter_map(|name| Key::named(name));
-        app.state(|state| keys.all(|key| key.is_default(state)))
+fn fold(app: App, title: &str, keys: &'static [&'static str]) -> El {
+    let is_changed = move || {
+        keys.iter().filter_map(|name| Key::named(name)).any(|key| !key.is_default(&app.state()))
     };
-    view! {
-        <details>
-            <summary>{title} <span class="badge" hidden=is_default>"changed"</span></summary>
-            {controls}
-        </details>
-    }
-    .into_any()
+    el("details")
+        .child(text("summary", title).child(text("span.badge", "changed").shown_if(is_changed)))
 }

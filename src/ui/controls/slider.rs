@@ -2,13 +2,12 @@
 
 use std::iter::successors;
 
-use leptos::prelude::*;
-
-use super::fields::text_box;
+use super::fields::{field, text_box};
 use crate::choice::Choice;
 use crate::precision::Precision;
 use crate::scenario::Scenario;
 use crate::ui::app::App;
+use crate::ui::element::{El, effect, el};
 use crate::units::count;
 
 pub struct Scale {
@@ -90,31 +89,34 @@ fn doublings(first: u64, fine_until: u64, last: u64) -> Vec<u64> {
     successors(Some(first), next).take_while(|&stop| stop <= last).collect()
 }
 
-pub fn slider(app: App, scale: &'static Scale) -> AnyView {
-    let training = Memo::new(move |_| app.state(|state| state.scenario.is_training()));
-    let stops = Memo::new(move |_| (scale.stops)(training.get()));
-    let value = Memo::new(move |_| app.state(|state| (scale.value)(&state.scenario)));
-    let shown = Memo::new(move |_| (scale.show)(value.get()));
+pub fn slider(app: App, scale: &'static Scale) -> El {
+    let stops = move || (scale.stops)(app.state().scenario.is_training());
+    let value = move || (scale.value)(&app.state().scenario);
+    let shown = move || (scale.show)(value());
     let nearest_stop = move || {
-        let (stops, value) = (stops.read(), value.get());
+        let (stops, value) = (stops(), value());
         (0..stops.len()).min_by_key(|&index| stops[index].abs_diff(value)).unwrap_or(0).to_string()
     };
-    let slide = move |event: web_sys::Event| {
-        let index = event_target_value(&event).parse::<usize>().unwrap_or(0);
-        let stop = stops.read_untracked().get(index).copied();
+    let range = el("input")
+        .attr("type", "range")
+        .attr("aria-label", scale.label)
+        .live_attr("aria-valuetext", move || Some(shown()));
+    // In one effect, since a value beyond the old maximum would be clamped.
+    let (placed, read) = (range.clone(), range.clone());
+    effect(move || {
+        placed.set_attr("max", Some(&(stops().len() - 1).to_string()));
+        placed.set_value(&nearest_stop());
+    });
+    let slide = move |_| {
+        let stop = read.value().parse().ok().and_then(|index: usize| stops().get(index).copied());
         stop.map(|stop| app.set(scale.key, &(scale.write)(stop)));
     };
-    let readout = match scale.is_typed {
-        true => text_box(app, scale.key, shown),
-        false => view! { <output id=scale.key aria-live="off">{shown}</output> }.into_any(),
-    };
-    view! {
-        <div class="field slider">
-            <label for=scale.key>{scale.label}</label>
-            <input type="range" aria-label=scale.label aria-valuetext=shown
-                max=move || (stops.read().len() - 1).to_string() prop:value=nearest_stop on:input=slide />
-            {readout}
-        </div>
+    let row =
+        field(scale.key, scale.label).attr("class", "field slider").child(range.on("input", slide));
+    match scale.is_typed {
+        true => row.children(text_box(app, scale.key, Box::new(shown))),
+        false => {
+            row.child(el("output").attr("id", scale.key).attr("aria-live", "off").live_text(shown))
+        }
     }
-    .into_any()
 }

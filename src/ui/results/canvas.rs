@@ -11,7 +11,7 @@ use crate::chart::{Chart, Xy};
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Size {
     /// In CSS pixels.
-    css: Xy,
+    pub css: Xy,
     ratio: f64,
 }
 
@@ -27,7 +27,7 @@ pub fn measure(canvas: &HtmlCanvasElement) -> Size {
 pub fn draw(
     canvas: &HtmlCanvasElement,
     Size { css, ratio }: Size,
-    chart: &Chart,
+    chart: Option<&Chart>,
     dark: bool,
 ) -> Option<Vec<Xy>> {
     let [width, height] = [css.0, css.1].map(|length| (f64::from(length) * ratio).round() as u32);
@@ -44,5 +44,5 @@ pub fn draw(
     // plotters knows nothing of the scaling, and would lay out for the canvas's own pixels.
     let area =
         CanvasBackend::with_canvas_object(canvas.clone())?.into_drawing_area().shrink((0, 0), css);
-    Some(chart.draw(&area, dark))
+    Some(chart?.draw(&area, dark))
 }

@@ -1,104 +1,130 @@
 //! A chart with its legend, its tooltip, and its table for screen readers.
 
-use leptos::html::Canvas;
-use leptos::prelude::*;
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use super::canvas;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlElement, MouseEvent};
+
+use super::canvas::{self, Size};
 use crate::answer::Answer;
 use crate::chart::{Chart, Point, Series, Xy};
 use crate::link::State;
-use crate::ui::app::{App, derived};
+use crate::ui::app::App;
+use crate::ui::element::{El, effect, el, text};
 use crate::units::Bytes;
+
+struct Figure {
+    picture: El,
+    legend: El,
+    tip: El,
+    chart: Option<Chart>,
+    /// Where its points are on the canvas.
+    places: Vec<Xy>,
+    size: Size,
+}
 
 pub fn chart(
     app: App,
-    id: &'static str,
+    id: &str,
     title: &'static str,
     data: fn(&Answer, &State) -> Option<Chart>,
-) -> AnyView {
-    let chart = derived(move || app.answered(data));
-    let is_shown = Memo::new(move |_| chart.read().is_some());
-    let element = NodeRef::<Canvas>::new();
-    let size = Memo::new(move |_| {
+) -> El {
+    let picture = el("canvas").attr("role", "img").attr("aria-label", title);
+    let (legend, tip) = (el("figcaption.legend"), el("div").attr("aria-hidden", "true"));
+    let figure = Rc::new(RefCell::new(Figure {
+        picture: picture.clone(),
+        legend: legend.clone(),
+        tip: tip.clone(),
+        chart: None,
+        places: Vec::new(),
+        size: Size::default(),
+    }));
+    let [resized, changed, pointed, left, read] = [(); 5].map(|()| figure.clone());
+    effect(move || {
         app.resized.track();
-        is_shown.track();
-        element.get().map(|element| canvas::measure(&element)).unwrap_or_default()
+        resized.borrow_mut().fit(app.is_dark.get_untracked());
     });
-    let places = StoredValue::new(Vec::<Xy>::new());
-    Effect::new(move |_| {
-        let (size, dark) = (size.get(), app.is_dark.get());
-        places.set_value(canvas::draw(&element.get()?, size, chart.read().as_ref()?, dark)?);
-        Some(())
-    });
-
-    // The point under the pointer, and how far across the chart that is, in per cent.
-    let pointed = RwSignal::new(None::<(usize, i32)>);
-    let point_at = move |event: web_sys::PointerEvent| {
-        let at = (event.offset_x(), event.offset_y());
-        let index = chart
-            .read_untracked()
-            .as_ref()
-            .and_then(|chart| chart.point_near(&places.read_value(), at));
-        let width = event_target::<web_sys::Element>(&event).client_width().max(1);
-        pointed.set(index.map(|index| (index, at.0 * 100 / width)));
-    };
-    let tooltip = move || {
-        let (index, across) = pointed.get()?;
-        let chart = chart.read();
-        let chart = chart.as_ref()?;
-        Some(tooltip(chart, chart.points.get(index)?, across))
-    };
-    let series = Memo::new(move |_| {
-        chart.read().as_ref().map(|chart| chart.series.clone()).unwrap_or_default()
-    });
-    let table = move || {
+    effect(move || changed.borrow_mut().show(app.answered(data), app.is_dark.get()));
+    let picture = picture
+        .on("pointermove", move |event| pointed.borrow().point_at(Some(event.unchecked_ref())))
+        .on("pointerleave", move |_| left.borrow().point_at(None));
+    let spoken = el("div.visually-hidden").live_children(move || {
         app.settled.track();
-        chart.read_untracked().as_ref().map(|chart| table(chart, title))
-    };
-    view! {
-        <figure class="chart" id=id class:empty=move || !is_shown.get()>
-            <canvas node_ref=element role="img" aria-label=title on:pointermove=point_at on:pointerleave=move |_| pointed.set(None)></canvas>
-            {tooltip}
-            <figcaption class="legend">{move || series.get().into_iter().map(swatch).collect::<Vec<_>>()}</figcaption>
-            <div class="visually-hidden">{table}</div>
-        </figure>
+        read.borrow().chart.iter().map(|chart| table(chart, title)).collect()
+    });
+    el("figure.chart").attr("id", id).children([picture, tip, spoken, legend])
+}
+
+impl Figure {
+    fn show(&mut self, chart: Option<Chart>, dark: bool) {
+        let series = |chart: &Option<Chart>| chart.as_ref().map(|chart| chart.series.clone());
+        if series(&chart) != series(&self.chart) {
+            self.legend.set_children(series(&chart).into_iter().flatten().map(swatch).collect());
+        }
+        self.chart = chart;
+        self.point_at(None);
+        self.draw(dark);
     }
-    .into_any()
+
+    fn fit(&mut self, dark: bool) {
+        let size = canvas::measure(self.picture.dom());
+        if std::mem::replace(&mut self.size, size) != size {
+            self.draw(dark);
+        }
+    }
+
+    fn draw(&mut self, dark: bool) {
+        self.places = canvas::draw(self.picture.dom(), self.size, self.chart.as_ref(), dark)
+            .unwrap_or_default();
+    }
+
+    fn point_at(&self, pointer: Option<&MouseEvent>) {
+        self.tip
+            .set_children(pointer.and_then(|pointer| tooltip(self, pointer)).into_iter().collect());
+    }
 }
 
 /// A label behind its colour.
-pub fn swatch(series: Series) -> impl IntoView {
-    view! { <span class="key"><i style:background-color=series.colour.css()></i>{series.label}</span> }
+pub fn swatch(series: Series) -> El {
+    let colour = el("i");
+    _ = colour.dom::<HtmlElement>().style().set_property("background-color", &series.colour.css());
+    el("span.key").child(colour).text(series.label)
 }
 
-fn tooltip(chart: &Chart, point: &Point, across: i32) -> impl IntoView + use<> {
-    let line = |(&series, size): (&Series, &Option<Bytes>)| {
-        let size = size.filter(|&size| size > Bytes::ZERO)?;
-        Some(view! { {swatch(series)}<span>{chart.unit.show(size)}</span> })
-    };
-    let lines: Vec<_> = chart.series.iter().zip(&point.values).filter_map(line).collect();
+fn tooltip(figure: &Figure, pointer: &MouseEvent) -> Option<El> {
+    let (chart, at) = (figure.chart.as_ref()?, (pointer.offset_x(), pointer.offset_y()));
+    let point = &chart.points[chart.point_near(&figure.places, at)?];
     let total = if chart.is_stacked() {
         [": ", &chart.unit.show(point.total())].concat()
     } else {
         String::new()
     };
     // On the far side of the pointer, so that it hides nothing that is pointed at.
-    let side = if across < 50 { "tooltip right" } else { "tooltip" };
-    view! { <div class=side aria-hidden="true"><strong>{point.label.clone() + &total}</strong>{lines}</div> }
+    let mut tip =
+        el(if at.0 * 2 < figure.size.css.0 { "div.tooltip.right" } else { "div.tooltip" });
+    tip = tip.child(text("strong", &point.label).text(&total));
+    for (&series, size) in chart.series.iter().zip(&point.values) {
+        if let Some(size) = size.filter(|&size| size > Bytes::ZERO) {
+            tip = tip.child(swatch(series)).child(text("span", &chart.unit.show(size)));
+        }
+    }
+    Some(tip)
 }
 
-fn table(chart: &Chart, title: &'static str) -> impl IntoView + use<> {
+fn table(chart: &Chart, title: &str) -> El {
     let row = |point: &Point| {
-        let cell = |size: &Option<Bytes>| view! { <td>{size.map_or("none".to_owned(), |size| chart.unit.show(size))}</td> };
-        view! { <tr><th scope="row">{point.label.clone()}</th>{point.values.iter().map(cell).collect::<Vec<_>>()}</tr> }
+        let cell = |size: &Option<Bytes>| {
+            text("td", &size.map_or("none".to_owned(), |size| chart.unit.show(size)))
+        };
+        el("tr")
+            .child(text("th", &point.label).attr("scope", "row"))
+            .children(point.values.iter().map(cell))
     };
-    let heads: Vec<_> =
-        chart.series.iter().map(|series| view! { <th scope="col">{series.label}</th> }).collect();
-    view! {
-        <table>
-            <caption>{title}</caption>
-            <tr><td></td>{heads}</tr>
-            {chart.points.iter().map(row).collect::<Vec<_>>()}
-        </table>
-    }
+    let heads = chart.series.iter().map(|series| text("th", series.label).attr("scope", "col"));
+    el("table")
+        .child(text("caption", title))
+        .child(el("tr").child(el("td")).children(heads))
+        .children(chart.points.iter().map(row))
 }

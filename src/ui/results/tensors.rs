@@ -6,60 +6,68 @@ use super::chart::swatch;
 use crate::answer::Answer;
 use crate::chart::Series;
 use crate::ledger::Entry;
+use crate::link::State;
 use crate::ui::app::App;
-use crate::units::{Bytes, Unit};
+use crate::ui::browser::screen;
+use crate::ui::element::{El, el, text};
 
-pub fn table(app: App) -> AnyView {
-    let download = move |event: web_sys::MouseEvent| {
-        let json = js_sys::encode_uri_component(&untrack(|| app.report()).json());
-        _ = event_target::<web_sys::Element>(&event)
-            .set_attribute("href", &format!("data:application/json,{json}"));
+pub fn table(app: App) -> El {
+    let download =
+        text("a.button", "Download JSON").attr("href", "#").attr("download", "headroom.json");
+    let download = download.clone().on("click", move |_| {
+        let json = String::from(js_sys::encode_uri_component(&app.report().json()));
+        download.set_attr("href", Some(&["data:application/json,", &json].concat()));
+    });
+    let card = el("section.card.wide.tensors");
+    let is_visible = screen::visibility(card.dom());
+    // Out of view, it waits for the drag to end.
+    let sections = move || {
+        if is_visible.get() {
+            return app.answered(sections);
+        }
+        app.settled.track();
+        untrack(|| app.answered(sections))
     };
-    let size = move |of: fn(&Answer) -> Bytes| {
-        move || app.answered(|answer, state| state.unit.show(of(answer)))
-    };
-    let source = move || app.state(|state| state.scenario.card.source);
-    view! {
-        <section class="card wide tensors">
-            <h2>"Every tensor at the peak"</h2>
-            <a class="button" href="#" download="headroom.json" on:click=download>"Download JSON"</a>
-            <p class="note">"Each line is plain arithmetic, unless it says that it is an allowance."</p>
-            <table>
-                <thead>
-                    <tr><th scope="col">"Tensor"</th><th scope="col">"Formula"</th><th scope="col">"Size"</th></tr>
-                </thead>
-                {move || app.answered(|answer, state| groups(answer, state.unit))}
-                <tfoot>
-                    <tr><th scope="row">"Total"</th><td></td><td>{size(|answer| answer.estimate.total())}</td></tr>
-                    <tr>
-                        <th scope="row">"Capacity"</th>
-                        <td><a href=move || source().url() rel="noreferrer">{move || source().text()}</a></td>
-                        <td>{size(|answer| answer.estimate.capacity)}</td>
-                    </tr>
-                </tfoot>
-            </table>
-        </section>
-    }
-    .into_any()
+    card.child(text("h2", "Every tensor at the peak"))
+        .child(download)
+        .child(text(
+            "p.note",
+            "Each line is plain arithmetic, unless it says that it is an allowance.",
+        ))
+        .child(el("table").live_children(sections))
 }
 
-fn groups(answer: &Answer, unit: Unit) -> Vec<impl IntoView + use<>> {
-    let row = |entry: &Entry| {
-        let formula = match entry.source {
-            Some(source) => format!("{}. Source: {source}.", entry.formula),
-            None => entry.formula.clone(),
-        };
-        view! { <tr><th scope="row">{entry.name.clone()}</th><td>{formula}</td><td>{unit.show_scaled(entry.bytes)}</td></tr> }
+fn sections(answer: &Answer, state: &State) -> Vec<El> {
+    let (estimate, unit, source) = (&answer.estimate, state.unit, answer.scenario.card.source);
+    let row = |name: El, formula: El, size: String| {
+        el("tr").child(name.attr("scope", "row")).child(formula).child(text("td", &size))
+    };
+    let line = |entry: &Entry| {
+        let source =
+            entry.source.map(|source| [". Source: ", source, "."].concat()).unwrap_or_default();
+        row(
+            text("th", &entry.name),
+            text("td", &entry.formula).text(&source),
+            unit.show_scaled(entry.bytes),
+        )
     };
     let group = |entries: &[Entry]| {
-        let series = Series::of_category(entries[0].category);
+        let name = el("th").child(swatch(Series::of_category(entries[0].category)));
         let sum = unit.show_scaled(entries.iter().map(|entry| entry.bytes).sum());
-        view! {
-            <tbody>
-                <tr class="group"><th scope="rowgroup">{swatch(series)}</th><td></td><td>{sum}</td></tr>
-                {entries.iter().map(row).collect::<Vec<_>>()}
-            </tbody>
-        }
+        el("tbody")
+            .child(row(name, el("td"), sum).attr("class", "group"))
+            .children(entries.iter().map(line))
     };
-    answer.estimate.entries().chunk_by(|a, b| a.category == b.category).map(group).collect()
+
+    let heads = ["Tensor", "Formula", "Size"].map(|head| text("th", head).attr("scope", "col"));
+    let mut sections = vec![el("thead").child(el("tr").children(heads))];
+    sections.extend(estimate.entries().chunk_by(|a, b| a.category == b.category).map(group));
+    let credit = text("a", &source.text()).attr("rel", "noreferrer");
+    credit.set_attr("href", source.url().as_deref());
+    sections.push(
+        el("tfoot").child(row(text("th", "Total"), el("td"), unit.show(estimate.total()))).child(
+            row(text("th", "Capacity"), el("td").child(credit), unit.show(estimate.capacity)),
+        ),
+    );
+    sections
 }

@@ -1,0 +1,50 @@
+import { expect, test } from "./fixtures.js";
+
+test("a colleague who opens a shared link gets the same report", async ({
+  open,
+  page,
+  context,
+}) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  const mine = await open();
+  await page.getByLabel("Model").selectOption("Qwen3 32B");
+  await mine.slider("GPU count").press("ArrowRight");
+  await mine.button("Share").click();
+  await expect(page.getByText("The link is copied.")).toBeVisible();
+  const link = new URL(await page.evaluate(() => navigator.clipboard.readText()));
+  const report = await mine.download();
+
+  await page.goto("about:blank");
+  const theirs = await open(link.hash);
+  await expect(theirs.box("GPU count")).toHaveValue("12");
+  expect(await theirs.download()).toEqual(report);
+});
+
+test("the address follows a long drag and adds no history", async ({ open, page }) => {
+  const calculator = await open("?batch=2");
+  await expect(calculator.box("Batch")).toHaveValue("2");
+  const entries = await page.evaluate(() => history.length);
+  await calculator.slider("Batch").evaluate(async (slider) => {
+    for (let step = 0; step <= 301; step++) {
+      slider.value = step % 3;
+      slider.dispatchEvent(new Event("input"));
+      await new Promise((resume) => setTimeout(resume));
+    }
+  });
+  await expect(page).toHaveURL(/\/#v=1&.*batch=2/);
+  expect(await page.evaluate(() => history.length)).toBe(entries);
+});
+
+test("editing the fragment changes the page", async ({ open, page }) => {
+  const calculator = await open();
+  await page.evaluate(() => (location.hash = "model=gpt2&gpu=rtx-2060&gpus=1&seq=1024"));
+  await expect(calculator.verdict).toContainText("of 5.60 GiB on one RTX 2060");
+  await expect(page.getByLabel("Model")).toHaveValue("gpt2");
+});
+
+test("a bad key is named, as text, and costs nothing else", async ({ open, page }) => {
+  const calculator = await open("#seq=-1&gpus=2&<img src=x>=1");
+  await expect(calculator.notices).toContainText(["<img src=x>", "seq=-1"]);
+  await expect(calculator.box("GPU count")).toHaveValue("2");
+  await expect(page.locator("img")).toHaveCount(0);
+});
