@@ -11,8 +11,11 @@ pub struct Block {
 impl Block {
     pub fn new(tensors: Vec<Tensor>) -> Self {
         let mut ticks = [1u16; Stage::COUNT];
-        for at in tensors.iter().flat_map(|tensor| [tensor.born, tensor.last]) {
-            ticks[at.stage as usize] = ticks[at.stage as usize].max(at.tick.wrapping_add(1));
+        for Tensor { born, last, .. } in &tensors {
+            for at in [born, last] {
+                let ticks = &mut ticks[at.stage as usize];
+                *ticks = at.tick.wrapping_add(1).max(*ticks);
+            }
         }
         let mut starts = [0; Stage::COUNT + 1];
         for stage in 0..Stage::COUNT {
@@ -24,7 +27,7 @@ impl Block {
 
         // Each size is capped, so the true running sum fits and the wrapping cancels out.
         let mut changes = vec![0u64; starts[Stage::COUNT] + 1];
-        for tensor in &tensors {
+        for tensor in tensors.iter().filter(|tensor| tensor.copies > 0) {
             let bytes = tensor.bytes().min(Bytes::LIMIT).0;
             let (born, dead) = (index(tensor.born), index(tensor.last) + 1);
             changes[born] = changes[born].wrapping_add(bytes);
@@ -41,10 +44,6 @@ impl Block {
             }
         }
         Self { tensors, peaks }
-    }
-
-    pub fn tensors(&self) -> &[Tensor] {
-        &self.tensors
     }
 
     /// The most that the block holds during the stage.

@@ -81,8 +81,8 @@ pub struct Op<'a> {
 impl Tape {
     pub fn new(autocast: Option<Dtype>) -> Self {
         Self {
-            tensors: Vec::with_capacity(256),
-            values: Vec::with_capacity(256),
+            tensors: Vec::with_capacity(384),
+            values: Vec::with_capacity(384),
             nodes: Vec::with_capacity(64),
             now: Stage::Forward.start(),
             module: "",
