@@ -15,10 +15,10 @@ pub mod parallel;
 pub mod torch;
 
 pub mod forward;
-pub mod import;
 pub mod precision;
 pub mod rule;
 
+pub mod import;
 pub mod serve;
 pub mod train;
 

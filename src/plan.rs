@@ -98,7 +98,12 @@ fn step(
 
 fn fused_attention(scenario: &Scenario) -> Vec<(String, Scenario)> {
     let sdpa = step("SDPA attention", scenario, |s| s.kernel = Kernel::Sdpa);
-    sdpa.filter(|_| scenario.kernel == Kernel::Eager).into_iter().collect()
+    let flash = step("FlashAttention", scenario, |s| s.kernel = Kernel::Flash);
+    let peak = |scenario: &Scenario| {
+        estimate(scenario).map_or(Bytes::LIMIT, |estimate| estimate.tensor_peak())
+    };
+    let worthwhile = peak(scenario).percent(99);
+    [sdpa, flash].into_iter().flatten().filter(|(_, changed)| peak(changed) < worthwhile).collect()
 }
 
 fn checkpointing(scenario: &Scenario) -> Vec<(String, Scenario)> {
@@ -126,18 +131,17 @@ fn shorter_sequences(scenario: &Scenario) -> Vec<(String, Scenario)> {
 
 /// Doubles for as long as that saves a twentieth. Further on, padding can even cost memory.
 fn more_gpus(scenario: &Scenario) -> Vec<(String, Scenario)> {
-    let total =
-        |scenario: &Scenario| estimate(scenario).map_or(Bytes::LIMIT, |estimate| estimate.total());
     let doubled = successors(Some((scenario.gpus + 1).next_power_of_two()), |gpus| Some(gpus * 2));
     let (mut steps, mut previous) = (Vec::new(), None);
     for gpus in doubled.take_while(|gpus| GPUS.contains(gpus)) {
         let more = scenario.with(|s| s.gpus = gpus);
-        let needed = total(&more);
+        let Ok(estimate) = estimate(&more) else { break };
+        let (needed, fits) = (estimate.total(), estimate.verdict() == Verdict::Fits);
         if previous.replace(needed).is_some_and(|previous: Bytes| needed > previous.percent(95)) {
             break;
         }
         steps.push((count::plural(gpus, "GPU"), more));
-        if Verdict::of(needed, scenario.card.usable) == Verdict::Fits {
+        if fits {
             break;
         }
     }

@@ -1,5 +1,5 @@
 use crate::choice::choices;
-use crate::model::quant::Quant;
+use crate::model::quant::Format;
 use crate::units::Dtype;
 
 choices! {
@@ -40,11 +40,12 @@ impl Precision {
         }
     }
 
-    pub fn quant(self) -> Option<Quant> {
+    /// What transformers quantises to, as it loads a model.
+    pub fn format(self) -> Option<Format> {
         match self {
-            Self::Int4 => Some(Quant::Int4),
-            Self::Int8 => Some(Quant::Int8),
-            Self::Fp8 => Some(Quant::Fp8),
+            Self::Int4 => Some(Format::BITSANDBYTES_4),
+            Self::Int8 => Some(Format::BITSANDBYTES_8),
+            Self::Fp8 => Some(Format::FP8),
             _ => None,
         }
     }

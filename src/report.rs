@@ -22,6 +22,8 @@ pub struct Report {
 pub struct Figures {
     pub parameters: u64,
     pub text_parameters: u64,
+    /// Those of the text model that one token uses.
+    pub active_parameters: u64,
     pub tensor_peak_bytes: u64,
     pub total_bytes: u64,
     pub capacity_bytes: u64,
@@ -83,7 +85,8 @@ impl Figures {
         };
         Self {
             parameters: scenario.model.parameters(),
-            text_parameters: scenario.model.parameters(),
+            text_parameters: scenario.model.counts().text,
+            active_parameters: scenario.model.counts().active,
             tensor_peak_bytes: estimate.tensor_peak().0,
             total_bytes: estimate.total().0,
             capacity_bytes: estimate.capacity.0,

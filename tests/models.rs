@@ -6,6 +6,7 @@ use std::fs;
 
 use common::{figures, pair, reference, rows};
 use headroom::import::{Model, presets, read_config};
+use serde_json::Value;
 
 const LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 32000, "hidden_size": 4096,
     "intermediate_size": 11008, "num_hidden_layers": 32, "num_attention_heads": 32}"#;
@@ -27,23 +28,47 @@ fn presets_have_the_counts_that_transformers_gives() {
 #[test]
 fn real_configurations_have_exact_counts_and_caches() {
     let Some(folder) = reference("models") else { return };
-    let mut checked = 0;
-    for row in rows(&folder.join("expected.jsonl")) {
+    let mut wrong = Vec::new();
+    for row in rows(&folder.join("expected.jsonl")).iter().filter(|row| row["built"] == true) {
         let text =
             fs::read_to_string(folder.join("configs").join(row["file"].as_str().unwrap())).unwrap();
-        if read_config(&text).is_err_and(|cause| cause.contains("`model_type`"))
-            || row["note"].is_string()
+        let mut expected = row.clone();
+        // transformers ties this model's output layer, but its checkpoint does not.
+        if row["warning"]
+            .as_str()
+            .is_some_and(|warning| warning.contains("hub_total is the right count"))
         {
-            continue;
+            expected["parameters"] = row["hub_total"]["elements"].clone();
+            expected["text_parameters"] = 23_572_403_200u64.into();
         }
-        for seq in ["1024", "32768"] {
-            let report = figures(&format!("mode=serve&seq={seq}&{}", pair("config", &text)));
-            assert_eq!(report.parameters, row["parameters"], "{}", row["file"]);
-            assert_eq!(report.kv_cache_bytes, row["cache"][seq]["bytes"], "{}", row["file"]);
-        }
-        checked += 1;
+        wrong.extend(
+            differences(&text, &expected)
+                .into_iter()
+                .map(|what| format!("{}: {what}", row["file"])),
+        );
     }
-    assert!(checked >= 20, "only {checked} were read");
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// Where the estimate departs from a row of counts and cache sizes that transformers gave.
+fn differences(config: &str, expected: &Value) -> Vec<String> {
+    let model = match read_config(config) {
+        Ok(model) => model,
+        Err(cause) => return vec![cause],
+    };
+    let mut found = vec![
+        ("parameters", model.counts().total, &expected["parameters"]),
+        ("text", model.counts().text, &expected["text_parameters"]),
+    ];
+    for (seq, cache) in expected["cache"].as_object().into_iter().flatten() {
+        let report = figures(&format!("mode=serve&seq={seq}&{}", pair("config", config)));
+        found.push(("cache", report.kv_cache_bytes, &cache["bytes"]));
+    }
+    found
+        .iter()
+        .filter(|(_, ours, theirs)| **theirs != *ours)
+        .map(|(what, ours, theirs)| format!("{what} {ours}, not {theirs}"))
+        .collect()
 }
 
 #[test]
@@ -53,7 +78,10 @@ fn a_typical_shape_has_exactly_the_count_asked_for() {
     for count in random.chain([1_000_000, 3_000_000_000, 100_000_000_000_000]) {
         let model = Model::typical(count);
         assert_eq!(model.parameters(), count);
-        assert!(model.architecture().remainder < count / 100, "{count}");
+        assert!(
+            model.architecture().extras.iter().all(|extra| extra.parameters < count / 100),
+            "{count}"
+        );
     }
     assert_eq!(figures("params=3B&gpus=1").weights_bytes, 6_000_000_000);
 }
@@ -90,7 +118,7 @@ fn a_bad_configuration_is_refused_with_its_cause() {
         ("4096", "1e300", "`hidden_size` must be a whole number"),
         (r#"layers": 32"#, r#"layers": 1000000"#, "1,024 layers"),
         (r#"heads": 32"#, r#"heads": 0"#, "`num_attention_heads` must be"),
-        (r#"heads": 32"#, r#"heads": 32, "num_key_value_heads": 5"#, "does not divide"),
+        (r#"heads": 32"#, r#"heads": 32, "num_key_value_heads": 5"#, "do not divide"),
         (r#"heads": 32"#, r#"heads": 16777216, "head_dim": 16777216"#, "100T"),
         ("}", "", "cut"),
     ] {

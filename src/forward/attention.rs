@@ -1,84 +1,193 @@
 //! An attention module, up to the kernel and after it.
 
-use super::kernels::Heads;
-use super::{Pass, Purpose};
-use crate::ledger::{Axis, Category, Shape, Stage};
-use crate::model::Attention;
+use super::Pass;
+use super::kernels::{Heads, Mask};
+use super::linear::Linear;
+use crate::ledger::{Axis, Dim, Shape};
+use crate::model::{Attention, Indexer, NormKind, QkNorm, Qkv, Role};
 use crate::torch::{Grad, Var};
+use crate::units::Dtype;
+
+/// A mixer's output, and the attention probabilities where its kernel returns them.
+pub(super) type Mixed = (Var, Option<Var>);
 
 impl Pass<'_> {
-    /// The output, and the probabilities where the kernel returns them.
-    pub(super) fn attention(&mut self, attention: &Attention, x: Var) -> (Var, Option<Var>) {
-        let hidden = self.call.model.width();
-        let fused = attention.fused_projection(hidden).map(|fused| self.linear(fused, x));
-        let (query, kv) = (attention.query_width(), attention.kv_width());
-        let mut qkv = fused.map_or([x; 3], |fused| self.tape.split(fused, [query, kv, kv]));
-        let norms = attention.head_norms(self.call.model.norm);
-        let (heads, kv_heads) =
-            (Axis::Heads.of(attention.heads), Axis::KvHeads.of(attention.kv_heads));
-        for (index, heads) in [heads, kv_heads, kv_heads].into_iter().enumerate() {
-            let mut part = qkv[index];
-            if fused.is_none() {
-                part = self.linear(attention.separate_projections(hidden)[index], x);
-            }
-            let dims = [self.call.tokens(), heads, Axis::HeadDim.of(attention.head_dim)];
-            part = self.tape.view(part, Shape::new(&dims));
-            let norm = norms.as_ref().and_then(|norms| norms.get(index));
-            qkv[index] = norm.map_or(part, |&norm| self.norm(norm, part));
-        }
-
+    /// Keys and values come from `source`, which is `x` itself unless this is cross-attention.
+    pub(super) fn attention(&mut self, attention: &Attention, x: Var, source: Var) -> Mixed {
+        let (parts, fused, gate) = self.project_heads(attention, x, source);
         self.tape.module = "attention";
-        let [mut q, mut k, mut v] = qkv.map(|var| Heads { var, head_major: false });
+        let [mut q, mut k, mut v] = parts.map(|var| Heads { var, head_major: false });
+        let has_own_keys = attention.qkv != Qkv::QueriesOnly;
         if attention.rotary_dim > 0 {
-            q = self.rotate("queries", attention, q.var);
-            k = self.rotate("keys", attention, k.var);
-            self.tape.hold(qkv[0]);
+            q = self.rotate("queries", attention.rotary_dim, attention.rotary_joins, q.var);
+            if has_own_keys {
+                k = self.rotate("keys", attention.rotary_dim, attention.rotary_joins, k.var);
+            }
+            self.tape.hold(parts[0]);
         }
-        if self.call.purpose == Purpose::Prefill {
-            let keys = self.cache("keys", attention, k.var);
-            v = self.cache("values", attention, v.var);
+        if attention.caches_every_head {
+            [k, v] = self.repeat_kv(attention.heads, [k, v]);
+        }
+        if attention.caches && has_own_keys && !self.call.is_training() {
+            let cached = [("keys", k.var), ("values", v.var)]
+                .map(|(part, x)| self.cache(part, x, attention.window));
             self.tape.hold(k.var);
-            k = keys;
+            [k, v] = cached.map(|var| Heads { var, head_major: true });
         }
-        let (mixed, probabilities) = self.attend(attention, [q, k, v]);
-        let mixed = self.tape.view(mixed, Shape::new(&[self.call.tokens(), query]));
-        let output = self.linear(attention.output_projection(hidden), mixed);
-        for held in [x, q.var, k.var, v.var].into_iter().chain(fused) {
-            self.tape.hold(held);
+        let mut mask = if attention.position_bias {
+            Mask::ForEachHead
+        } else {
+            self.window_mask(attention.window)
+        };
+        if let Some(indexer) = attention.indexer {
+            self.index(indexer, x, None);
+            mask = Mask::ForEachHead;
         }
+        let (mut mixed, probabilities) = self.attend(attention, mask, [q, k, v]);
+        if let Some(gate) = gate {
+            let sigmoid = self.tape.map_saving_output("output gate", gate);
+            mixed = self.tape.mul("gated output", mixed, sigmoid);
+        }
+        let output = Linear {
+            bias: attention.output_bias,
+            ..attention.linear("o_proj", Role::AttentionOutput, self.call.model.width())
+        };
+        let output = self.apply(output, mixed);
+        self.hold(&[x, q.var, k.var, v.var, fused.unwrap_or(x), gate.unwrap_or(x)]);
         (output, probabilities)
     }
 
-    /// `x * cos + rotate_half(x) * sin`. The tables have the residual stream's type.
-    fn rotate(&mut self, part: &'static str, attention: &Attention, x: Var) -> Heads {
-        let tape = &mut self.tape;
-        let dtype = tape.dtype(x).promote(self.call.dtype);
-        let turned = tape.shape(x).with_last(Axis::HeadDim.of(attention.rotary_dim));
-        let terms = tape.borrowed("rotation", turned, dtype);
-        let mut op = tape.op(part, tape.shape(x), dtype);
-        op.reads(x, Grad::New).scratch(terms, 2).backward_scratch(terms, 2);
-        Heads { var: op.done(), head_major: attention.rotary_joins }
+    /// Queries, keys and values by head; the fused product that they are views of; the output gate.
+    fn project_heads(
+        &mut self,
+        attention: &Attention,
+        x: Var,
+        source: Var,
+    ) -> ([Var; 3], Option<Var>, Option<Var>) {
+        let Attention { heads, kv_heads, head_dim, .. } = *attention;
+        let (query, kv) =
+            (Axis::Query.of(heads * head_dim), Axis::KeyValue.of(kv_heads * head_dim));
+        let (heads, kv_heads, head_dim) =
+            (Axis::Heads.of(heads), Axis::KvHeads.of(kv_heads), Axis::HeadDim.of(head_dim));
+        let is_fused = matches!(attention.qkv, Qkv::Fused | Qkv::FusedTransposed);
+        let fused = is_fused.then(|| {
+            self.apply(
+                attention.linear(
+                    "qkv_proj",
+                    Role::FusedQkv,
+                    Axis::Fused.of(query.size + 2 * kv.size),
+                ),
+                x,
+            )
+        });
+        let mut parts = fused.map_or([x; 3], |fused| self.tape.split(fused, [query, kv, kv]));
+        let (mut gate, mut raw_keys) = (None, x);
+        let rows = [
+            ("q_proj", Role::Query, query, heads, "q_norm"),
+            ("k_proj", Role::Key, kv, kv_heads, "k_norm"),
+            ("v_proj", Role::Value, kv, kv_heads, "v_norm"),
+        ];
+        for (index, (name, role, width, heads, norm)) in rows.into_iter().enumerate() {
+            let by_head = self.call.per_token(&[heads, head_dim]);
+            let mut part = match (role, attention.qkv) {
+                _ if is_fused => parts[index],
+                (Role::Query, _) if attention.output_gate => {
+                    let both =
+                        self.apply(attention.linear(name, role, Axis::Fused.of(2 * width.size)), x);
+                    let [queries, other_half] = self.tape.split(both, [width; 2]);
+                    gate = Some(self.tape.copy("gate", other_half));
+                    queries
+                }
+                (Role::Query, _) => self.apply(attention.linear(name, role, width), x),
+                (_, Qkv::QueriesOnly) => {
+                    parts[index] =
+                        self.earlier_result("an earlier layer's keys or values", by_head);
+                    continue;
+                }
+                (Role::Value, Qkv::KeysAsValues) => raw_keys,
+                _ => self.apply(attention.linear(name, role, width), source),
+            };
+            raw_keys = part;
+            if attention.qk_norm == QkNorm::Whole && role != Role::Value {
+                part = self.norm(norm, part);
+            }
+            part = self.tape.view(part, by_head);
+            parts[index] = match (attention.qk_norm, role) {
+                (QkNorm::HeadAndValues, Role::Value) => self.bare_norm(norm, part),
+                (QkNorm::Head | QkNorm::HeadAndValues, Role::Query | Role::Key) => {
+                    self.norm(norm, part)
+                }
+                _ => part,
+            };
+        }
+        (parts, fused, gate)
     }
 
-    /// `DynamicCache.update`. A windowed layer keeps a slice of the whole prompt's tensor, so what
-    /// lies before the window is not freed until the next token.
-    fn cache(&mut self, part: &'static str, attention: &Attention, x: Var) -> Heads {
-        let (tape, call) = (&mut self.tape, self.call);
-        let kept = attention.window.map_or(call.seq, |window| call.seq.min(window - 1));
-        let shape = |tokens| {
-            let (batch, heads) = (Axis::Batch.of(call.batch), Axis::KvHeads.of(attention.kv_heads));
-            Shape::new(&[batch, heads, Axis::Seq.of(tokens), Axis::HeadDim.of(attention.head_dim)])
-        };
-        tape.category = Category::KvCache;
-        let cached = tape.op(part, shape(kept), tape.dtype(x)).reads(x, Grad::New).done();
-        tape.keep(cached, Stage::Update.start());
-        tape.category = Category::Activations;
-        if kept < call.seq {
-            tape.module = "outside the window:";
-            let rest = tape.allocate(part, shape(call.seq - kept), tape.dtype(x));
-            tape.keep(rest, Stage::Update.start());
-            tape.module = "attention";
+    /// A tensor that another block made and holds.
+    pub(super) fn earlier_result(&mut self, part: &'static str, shape: Shape) -> Var {
+        let var = self.tape.borrowed(part, shape, self.call.dtype);
+        if self.call.first_input_needs_grad() {
+            self.tape.require_grad(var);
         }
-        Heads { var: tape.borrowed(part, tape.shape(x), tape.dtype(x)), head_major: true }
+        var
+    }
+
+    /// `x * cos + rotate_half(x) * sin`. The tables have the residual stream's type.
+    pub(super) fn rotate(
+        &mut self,
+        part: &'static str,
+        rotary_dim: u64,
+        joins: bool,
+        x: Var,
+    ) -> Heads {
+        let tape = &mut self.tape;
+        let dtype = tape.dtype(x).promote(self.call.dtype);
+        let terms =
+            tape.borrowed("rotation", tape.shape(x).with_last(Axis::HeadDim.of(rotary_dim)), dtype);
+        let mut op = tape.op(part, tape.shape(x), dtype);
+        op.reads(x, Grad::New).scratch(terms, 2).backward_scratch(terms, 2);
+        Heads { var: op.done(), head_major: joins }
+    }
+
+    /// Scores every pair of tokens in fp32, for each of its heads. No gradient passes through it.
+    /// With `latent_queries` it is DeepSeek's, which also weighs its heads.
+    pub(super) fn index(&mut self, indexer: Indexer, x: Var, latent_queries: Option<Var>) {
+        let (heads, head_dim) = (Axis::Heads.of(indexer.heads), Axis::HeadDim.of(indexer.head_dim));
+        let first_node = self.tape.mark();
+        let width = Axis::Query.of(indexer.heads * indexer.head_dim);
+        let queries =
+            self.linear("indexer q_proj", Role::Minor, width, false, latent_queries.unwrap_or(x));
+        let keys = self.linear("indexer k_proj", Role::Minor, head_dim, false, x);
+        let keys = if latent_queries.is_some() {
+            self.linear("indexer weights_proj", Role::Minor, heads, false, x);
+            self.norm_of_kind("indexer k_norm", NormKind::Layer, keys)
+        } else {
+            self.vector("q_norm", &[head_dim]);
+            self.norm("indexer k_norm", keys)
+        };
+        self.cache("indexer keys", keys, None);
+        self.score_pairs(queries, indexer.heads, Axis::Seq.of(self.call.seq));
+        self.tape.forget_since(first_node);
+    }
+
+    pub(super) fn score_pairs(&mut self, queries: Var, heads: u64, keys: Dim) {
+        self.tape.module = "indexer";
+        let scores = self.call.per_token(&[Axis::Heads.of(heads), keys]);
+        let mut op = self.tape.op("scores", scores, Dtype::F32);
+        op.scratch_new("scores, before scaling", scores, Dtype::F32, 1).done();
+        self.tape.hold(queries);
+        self.tape.module = "attention";
+    }
+}
+
+impl Attention {
+    fn linear(&self, name: &'static str, role: Role, outputs: Dim) -> Linear {
+        Linear {
+            name,
+            role,
+            outputs,
+            bias: self.qkv_bias,
+            transposed: self.qkv == Qkv::FusedTransposed,
+        }
     }
 }

@@ -11,6 +11,7 @@ choices! {
     /// transformers' `attn_implementation`.
     Kernel {
         Sdpa = "sdpa", "SDPA";
+        /// With it, the fused kernels for state-space and linear-attention layers too.
         Flash = "flash", "FlashAttention";
         Eager = "eager", "Eager";
     }
@@ -24,141 +25,204 @@ pub(super) struct Heads {
     pub head_major: bool,
 }
 
-impl Call<'_> {
-    /// SDPA needs no mask for plain causal attention, only for a window that the sequence fills.
-    pub(super) fn sdpa_needs_mask(&self, attention: &Attention) -> bool {
-        self.kernel == Kernel::Sdpa && attention.window.is_some_and(|window| self.seq >= window)
-    }
+/// What attention must be told beyond being causal.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mask {
+    None,
+    Window,
+    /// An indexer's choice of tokens.
+    Chosen,
+    ForEachHead,
+    /// So many keys follow the tokens' own.
+    WithSummaries(u64),
+}
 
+impl Call<'_> {
     pub(super) fn mask(&self, batch: u64) -> Shape {
         Shape::new(&[Axis::Batch.of(batch), Axis::Seq.of(self.seq), Axis::Seq.of(self.seq)])
-    }
-
-    fn scores(&self, attention: &Attention) -> Shape {
-        let (seq, heads) = (Axis::Seq.of(self.seq), Axis::Heads.of(attention.heads));
-        Shape::new(&[Axis::Batch.of(self.batch), heads, seq, seq])
     }
 }
 
 impl Pass<'_> {
-    /// The output, token by token, and the probabilities where the kernel returns them.
-    pub(super) fn attend(&mut self, attention: &Attention, qkv: [Heads; 3]) -> (Var, Option<Var>) {
+    /// A window matters only once the sequence fills it.
+    pub(super) fn window_mask(&self, window: Option<u64>) -> Mask {
+        if window.is_some_and(|window| self.call.seq >= window) { Mask::Window } else { Mask::None }
+    }
+
+    /// The output, with its heads joined, and the probabilities where the kernel returns them.
+    /// Sizes come from `qkv`; `options` says only how scores become probabilities.
+    pub(super) fn attend(
+        &mut self,
+        options: &Attention,
+        mask: Mask,
+        mut qkv: [Heads; 3],
+    ) -> (Var, Option<Var>) {
+        self.tape.module = "attention";
+        if options.sinks {
+            qkv[0].var =
+                self.with_vector(qkv[0].var, "sinks", &[self.tape.shape(qkv[0].var).dim(1)]);
+        }
         let (output, probabilities) = match self.call.kernel {
-            Kernel::Sdpa => (self.sdpa(attention, qkv), None),
+            Kernel::Sdpa => (self.sdpa(options, mask, qkv), None),
             Kernel::Flash => {
-                let qkv = self.autocast_heads(qkv);
-                (self.fused_kernel(qkv, None, qkv[0].head_major), None)
+                let [q, k, mut v] = self.autocast_heads(qkv);
+                if self.tape.shape(v.var).last() != self.tape.shape(k.var).last() {
+                    let mut op = self.tape.op_like("values, padded", k.var);
+                    v.var = op.reads(v.var, Grad::New).done();
+                }
+                (self.fused_kernel([q, k, v], None, q.head_major), None)
             }
             Kernel::Eager => {
-                let (output, probabilities) = self.eager(attention, qkv);
+                let (output, probabilities) = self.eager(options, mask, qkv);
                 (output, Some(probabilities))
             }
         };
-        match output {
-            Heads { var, head_major: true } => {
-                (self.tape.copy("output by token", var), probabilities)
-            }
-            Heads { var, head_major: false } => (var, probabilities),
-        }
+        let joined = self.output_shape(qkv);
+        let joined =
+            self.call.per_token(&[Axis::Query.of(joined.dim(1).size * joined.last().size)]);
+        let (tape, var) = (&mut self.tape, output.var);
+        let mut op = if output.head_major {
+            tape.op("output by token", joined, tape.dtype(var))
+        } else {
+            tape.view_op(var, joined)
+        };
+        (op.reads(var, Grad::Through).done(), probabilities)
+    }
+
+    fn output_shape(&self, [q, _, v]: [Heads; 3]) -> Shape {
+        self.tape.shape(q.var).with_last(self.tape.shape(v.var).last())
+    }
+
+    fn scores_shape(&self, queries: Var, extra_keys: u64) -> Shape {
+        let (seq, heads) = (self.call.seq, self.tape.shape(queries).dim(1));
+        Shape::new(&[
+            Axis::Batch.of(self.call.batch),
+            heads,
+            Axis::Seq.of(seq),
+            Axis::Seq.of(seq + extra_keys),
+        ])
     }
 
     /// transformers' integrations/sdpa_attention.py, then PyTorch 2.11's choice of kernel in
     /// native/transformers/cuda/sdp_utils.cpp.
-    fn sdpa(&mut self, attention: &Attention, [q, mut k, mut v]: [Heads; 3]) -> Heads {
-        let masked = self.call.sdpa_needs_mask(attention);
-        let repeats = masked || attention.head_dim > 256;
-        if repeats {
-            [k, v] = self.repeat_kv(attention, [k, v]);
+    fn sdpa(&mut self, options: &Attention, mask: Mask, [q, mut k, mut v]: [Heads; 3]) -> Heads {
+        let (queries, values) = (self.tape.shape(q.var), self.tape.shape(v.var));
+        let suits_flash =
+            mask == Mask::None && queries.last() == values.last() && values.last().size <= 256;
+        if !suits_flash {
+            [k, v] = self.repeat_kv(queries.dim(1).size, [k, v]);
         }
-        let grouped = attention.kv_heads < attention.heads && !repeats;
+        let is_grouped = suits_flash && values.elements() < queries.elements();
         let qkv = self.autocast_heads([q, k, v]);
-        let dtype = self.tape.dtype(qkv[0].var);
-        let shape = self.call.mask(self.call.batch);
-        let mask = masked.then(|| self.tape.op("additive mask", shape, dtype).done());
-        let ampere = self.call.generation.has_flash_attention();
-        let output = if ampere && !masked && dtype != Dtype::F32 {
-            self.fused_kernel(qkv, None, q.head_major)
-        } else if grouped || (!ampere && dtype == Dtype::Bf16) {
-            self.math_kernel(attention, qkv, mask)
+        let (call, dtype) = (self.call, self.tape.dtype(qkv[0].var));
+        let shape = if mask == Mask::ForEachHead {
+            self.scores_shape(q.var, 0)
         } else {
-            self.fused_kernel(qkv, mask, false)
+            call.mask(call.batch)
         };
-        self.tape.hold(k.var);
-        self.tape.hold(v.var);
+        let additive = (mask != Mask::None).then(|| {
+            let chosen = if mask == Mask::Chosen { 2 } else { 0 };
+            self.tape
+                .op("additive mask", shape, dtype)
+                .scratch_new("chosen tokens", shape, Dtype::Bool, chosen)
+                .done()
+        });
+        let ampere = call.generation.has_flash_attention();
+        let output = if ampere && suits_flash && dtype != Dtype::F32 {
+            self.fused_kernel(qkv, None, q.head_major)
+        } else if is_grouped || (!ampere && dtype == Dtype::Bf16) {
+            self.math_kernel(options, qkv, additive)
+        } else {
+            self.fused_kernel(qkv, additive, false)
+        };
+        self.hold(&[k.var, v.var]);
         output
     }
 
     /// The flash and the memory-efficient kernels keep no scores, only a number for each row.
     fn fused_kernel(&mut self, qkv: [Heads; 3], mask: Option<Var>, head_major: bool) -> Heads {
-        let rows = self.tape.shape(qkv[0].var).without_last();
-        let mut op = self.tape.op_like("output", qkv[0].var);
+        let shape = self.output_shape(qkv);
+        let mut op = self.tape.op("output", shape, self.tape.dtype(qkv[0].var));
         for x in qkv {
             op.reads(x.var, Grad::NewView).saves(x.var);
         }
         if let Some(mask) = mask {
             op.saves(mask);
         }
-        let var = op.saves_output().saves_new("log-sum-exp", rows, Dtype::F32).done();
+        let var =
+            op.saves_output().saves_new("log-sum-exp", shape.without_last(), Dtype::F32, 1).done();
         Heads { var, head_major }
     }
 
     /// SDPA's last resort: plain operators, in fp32 (native/transformers/attention.cpp).
-    fn math_kernel(&mut self, attention: &Attention, qkv: [Heads; 3], mask: Option<Var>) -> Heads {
+    fn math_kernel(&mut self, options: &Attention, qkv: [Heads; 3], mask: Option<Var>) -> Heads {
+        let (shape, scores) = (self.output_shape(qkv), self.scores_shape(qkv[0].var, 0));
         let (tape, call) = (&mut self.tape, self.call);
-        let (dtype, shape) = (tape.dtype(qkv[0].var), tape.shape(qkv[0].var));
+        let dtype = tape.dtype(qkv[0].var);
         let wide = qkv.map(|x| tape.cast("input in fp32", x.var, Dtype::F32));
         let q = tape.map("scaled queries", wide[0]);
         let mask = mask.unwrap_or_else(|| tape.op("causal mask", call.mask(1), Dtype::F32).done());
-        let grouped = tape.shape(wide[1]).elements() < shape.elements();
+        let is_grouped = tape.shape(wide[2]).elements() < shape.elements();
         let [k, v] = [("repeated keys", wide[1]), ("repeated values", wide[2])].map(|(part, x)| {
-            if grouped { tape.op(part, shape, Dtype::F32).reads(x, Grad::New).done() } else { x }
+            if is_grouped { tape.op(part, shape, Dtype::F32).reads(x, Grad::New).done() } else { x }
         });
         let scaled_keys = tape.map("scaled keys", k);
         let queries =
             if qkv[0].head_major || call.batch == 1 { q } else { tape.copy("queries by head", q) };
-        let scores = tape.matmul("scores", queries, scaled_keys, call.scores(attention));
+        let scores = tape.matmul("scores", queries, scaled_keys, scores);
         // `_safe_softmax` also finds the rows that are wholly masked, and copies its result.
-        let blank = tape.borrowed("masked scores", call.scores(attention), Dtype::Bool);
+        let blank = tape.shape(scores);
         let mut op = tape.op_like("probabilities", scores);
-        op.reads(scores, Grad::New).saves_output().scratch(scores, 1).scratch(blank, 1);
+        op.reads(scores, Grad::New).saves_output().scratch(scores, 1).scratch_new(
+            "masked scores",
+            blank,
+            Dtype::Bool,
+            1,
+        );
         let probabilities = op.backward_scratch(scores, 1).done();
-        let probabilities = self.dropout_if(attention.dropout, probabilities);
-        let tape = &mut self.tape;
-        let output = tape.matmul("output in fp32", probabilities, v, shape);
-        let output = tape.cast("output", output, dtype);
-        for held in [mask, q, k, v].into_iter().chain(wide).chain(qkv.map(|x| x.var)) {
-            tape.hold(held);
-        }
+        let probabilities = self.dropout_if(options.dropout, probabilities);
+        let output = self.tape.matmul("output in fp32", probabilities, v, shape);
+        let output = self.tape.cast("output", output, dtype);
+        self.hold(&[[mask, q, k], [v; 3], wide, qkv.map(|x| x.var)].concat());
         Heads { var: output, head_major: true }
     }
 
     /// `eager_attention_forward`
-    fn eager(&mut self, attention: &Attention, [q, k, v]: [Heads; 3]) -> (Heads, Var) {
-        let [k, v] = self.repeat_kv(attention, [k, v]);
+    fn eager(&mut self, options: &Attention, mask: Mask, qkv: [Heads; 3]) -> (Heads, Var) {
+        let [q, k, v] = qkv;
+        let [k, v] = self.repeat_kv(self.tape.shape(q.var).dim(1).size, [k, v]);
         let (queries, keys) = (self.operand("queries", q), self.operand("keys", k));
-        let (tape, call) = (&mut self.tape, self.call);
-        let product = tape.matmul("scores, unscaled", queries, keys, call.scores(attention));
-        let mut scores = tape.map("scores", product);
-        if attention.softcap {
+        let shape =
+            self.scores_shape(q.var, if let Mask::WithSummaries(count) = mask { count } else { 0 });
+        let product = self.tape.matmul("scores, unscaled", queries, keys, shape);
+        let mut scores = self.tape.map("scores", product);
+        if options.softcap {
             scores = self.softcap(scores);
         }
-        let tape = &mut self.tape;
+        let (tape, call) = (&mut self.tape, self.call);
         let mask = tape.borrowed("mask", call.mask(call.batch), call.dtype);
         let masked = tape.add("scores, masked", scores, mask);
-        let (softmax_dtype, result_dtype) = match attention.fp32_softmax {
+        let (softmax_dtype, result_dtype) = match options.fp32_softmax && !options.sinks {
             true => (Dtype::F32, tape.dtype(q.var)),
             false => (tape.dtype(masked), tape.dtype(v.var)),
         };
-        let wide = tape.cast("scores in fp32", masked, softmax_dtype);
+        let mut wide = tape.cast("scores in fp32", masked, softmax_dtype);
+        if options.sinks {
+            let joined = tape.copy("scores with the sinks", wide);
+            wide = tape
+                .op_like("scores less their maximum", joined)
+                .reads(joined, Grad::New)
+                .backward_scratch(joined, 1)
+                .done();
+        }
         let softmax = tape.softmax("softmax", wide);
         tape.hold(masked);
         let probabilities = tape.cast("probabilities", softmax, result_dtype);
-        let probabilities = self.dropout_if(attention.dropout, probabilities);
+        let probabilities = self.dropout_if(options.dropout, probabilities);
         let narrow = self.tape.autocast("probabilities, cast", probabilities);
         let values = self.operand("values", v);
-        let var = self.tape.matmul("output", narrow, values, self.tape.shape(q.var));
-        self.tape.hold(k.var);
-        self.tape.hold(v.var);
+        let var = self.tape.matmul("output", narrow, values, self.output_shape(qkv));
+        self.hold(&[k.var, v.var, if options.sinks { wide } else { var }]);
         (Heads { var, head_major: true }, probabilities)
     }
 
@@ -170,15 +234,15 @@ impl Pass<'_> {
     }
 
     /// Gives each query head its own copy. A single KV head is only broadcast.
-    fn repeat_kv(&mut self, attention: &Attention, kv: [Heads; 2]) -> [Heads; 2] {
-        if attention.kv_heads == attention.heads {
+    pub(super) fn repeat_kv(&mut self, heads: u64, kv: [Heads; 2]) -> [Heads; 2] {
+        let tape = &mut self.tape;
+        let kv_heads = tape.shape(kv[0].var).dim(1).size;
+        if kv_heads == heads {
             return kv;
         }
-        let tape = &mut self.tape;
-        let shape = tape.shape(kv[0].var).with(1, Axis::Heads.of(attention.heads));
-        let head_major = attention.kv_heads > 1;
+        let head_major = kv_heads > 1;
         [("repeated keys", kv[0].var), ("repeated values", kv[1].var)].map(|(part, x)| {
-            let dtype = tape.dtype(x);
+            let (shape, dtype) = (tape.shape(x).with(1, Axis::Heads.of(heads)), tape.dtype(x));
             let mut op =
                 if head_major { tape.op(part, shape, dtype) } else { tape.view_op(x, shape) };
             Heads { var: op.reads(x, Grad::New).done(), head_major }

@@ -1,34 +1,69 @@
-//! A linear layer, plain or quantised.
+//! A linear layer, plain or packed.
 
 use super::Pass;
-use crate::ledger::{Category, Dim, Stage};
-use crate::model::Linear;
-use crate::model::quant::Quant;
+use crate::ledger::{Category, Dim, Shape, Stage};
+use crate::model::quant::{Format, Kernel};
+use crate::model::{Role, Weight};
 use crate::torch::{Grad, Var};
 use crate::units::Dtype;
 
+/// Its inputs are the last dimension of whatever it is given.
+#[derive(Clone, Copy)]
+pub(super) struct Linear {
+    pub name: &'static str,
+    pub role: Role,
+    pub outputs: Dim,
+    pub bias: bool,
+    /// Stored inputs first, as GPT-2's `Conv1D` is.
+    pub transposed: bool,
+}
+
 impl Pass<'_> {
-    pub(super) fn linear(&mut self, linear: Linear, x: Var) -> Var {
-        self.tape.module = linear.name;
-        let weight = self.parameter(linear.matrix());
-        let mut output = match self.call.quant.filter(|quant| quant.converts(linear.role)) {
-            Some(quant) => self.quantised_product(quant, x, weight, linear.outputs),
-            None => self.tape.linear("output", x, weight, linear.outputs),
-        };
-        if let Some(bias) = linear.bias() {
-            let bias = self.parameter(bias);
-            output = self.tape.add_bias(output, bias);
+    pub(super) fn linear(
+        &mut self,
+        name: &'static str,
+        role: Role,
+        outputs: Dim,
+        bias: bool,
+        x: Var,
+    ) -> Var {
+        self.apply(Linear { name, role, outputs, bias, transposed: false }, x)
+    }
+
+    pub(super) fn apply(&mut self, linear: Linear, x: Var) -> Var {
+        let Linear { name, role, outputs, .. } = linear;
+        self.tape.module = name;
+        let inputs = self.tape.shape(x).last();
+        let dims = if linear.transposed { [inputs, outputs] } else { [outputs, inputs] };
+        let weight = self.parameter(Weight::new(name, Shape::new(&dims), role));
+        let mut output = self.product("output", x, weight, role, outputs);
+        if linear.bias {
+            output = self.with_vector(output, "bias", &[outputs]);
         }
         output = self.add_adapter(&linear, x, output);
         self.tape.hold(x);
         output
     }
 
-    /// bitsandbytes 0.51, autograd/_functions.py and backends/cuda/ops.py. The result has the
-    /// input's type, whatever autocast says.
-    pub(super) fn quantised_product(
+    pub(super) fn product(
         &mut self,
-        quant: Quant,
+        part: &'static str,
+        x: Var,
+        weight: Var,
+        role: Role,
+        outputs: Dim,
+    ) -> Var {
+        match self.formats.of(role) {
+            Some(format) => self.packed_product(format, x, weight, outputs),
+            None => self.tape.linear(part, x, weight, outputs),
+        }
+    }
+
+    /// For bitsandbytes 0.51: autograd/_functions.py and backends/cuda/ops.py. The result has the
+    /// input's type, whatever autocast says.
+    pub(super) fn packed_product(
+        &mut self,
+        format: Format,
         x: Var,
         weight: Var,
         outputs: Dim,
@@ -36,44 +71,44 @@ impl Pass<'_> {
         let tape = &mut self.tape;
         let (dtype, input) = (tape.dtype(x), tape.shape(x));
         let shape = input.with_last(outputs);
-        let mut unpacked = |dtype| {
-            let like = tape.borrowed("unpacked weight", tape.shape(weight), dtype);
-            tape.tensor_mut(like).category = Category::Buffers;
-            like
+        let compute = if format.kernel == Kernel::Bitsandbytes4 {
+            tape.autocast.unwrap_or(dtype)
+        } else {
+            dtype
         };
-        match quant {
-            Quant::Int4 => {
-                let unpacked = unpacked(Dtype::Bf16);
-                let x = tape.cast("input, cast", x, Dtype::Bf16);
-                let mut op = tape.op("output", shape, Dtype::Bf16);
+        // Stacked experts are unpacked one at a time.
+        let matrix = Shape::new(&[outputs, input.last()]);
+        let unpacked = tape.borrowed("unpacked weight", matrix, compute);
+        tape.tensor_mut(unpacked).category = Category::Buffers;
+        tape.hold(weight);
+        match format.kernel {
+            Kernel::Unpack | Kernel::Bitsandbytes4 => {
+                let x = tape.cast("input, cast", x, compute);
+                let mut op = tape.op("output", shape, compute);
                 op.reads(x, Grad::NewView).scratch(unpacked, 1).backward_scratch(unpacked, 1);
                 let output = op.done();
                 tape.cast("output, cast back", output, dtype)
             }
-            Quant::Int8 => {
-                let unpacked = unpacked(dtype);
+            Kernel::Bitsandbytes8 => {
                 let half = tape.op("input in fp16", input, Dtype::F16).done();
-                let outliers = tape.borrowed("outlier mask", input, Dtype::Bool);
-                let packed = tape
-                    .op("input in int8", input, Dtype::I8)
-                    .scratch(half, 1)
-                    .scratch(outliers, 1)
-                    .done();
+                let mut op = tape.op("input in int8", input, Dtype::I8);
+                let packed =
+                    op.scratch(half, 1).scratch_new("outlier mask", input, Dtype::Bool, 1).done();
                 tape.hold(half);
-                let sums = tape.borrowed("product in int32", shape, Dtype::I32);
-                let scaled = tape.borrowed("product in fp16", shape, Dtype::F16);
                 if tape.needs_grad(x) {
                     // Kept as an attribute, where neither checkpointing nor autograd can free it.
                     tape.keep(x, Stage::Done.end());
                 }
                 let mut op = tape.op("output", shape, dtype);
-                op.reads(x, Grad::NewView).reads(packed, Grad::New);
-                op.scratch(sums, 1).scratch(scaled, 1).backward_scratch(unpacked, 1).done()
+                op.reads(x, Grad::NewView).reads(packed, Grad::New).backward_scratch(unpacked, 1);
+                op.scratch_new("product in int32", shape, Dtype::I32, 1);
+                op.scratch_new("product in fp16", shape, Dtype::F16, 1).done()
             }
-            Quant::Fp8 => {
-                let packed = tape.borrowed("input in fp8", input, Dtype::F8);
-                tape.op("output", shape, dtype).reads(x, Grad::NewView).scratch(packed, 1).done()
+            Kernel::Fp8 => {
+                let mut op = tape.op("output", shape, dtype);
+                op.reads(x, Grad::NewView).scratch_new("input in fp8", input, Dtype::F8, 1).done()
             }
+            Kernel::Direct => tape.op("output", shape, dtype).reads(x, Grad::NewView).done(),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! LoRA adapters, as peft adds them (tuners/lora/layer.py and bnb.py).
 
 use super::Pass;
+use super::linear::Linear;
 use crate::choice::choices;
 use crate::ledger::{Axis, Category, Dim, Name, Shape};
-use crate::model::{Linear, Role, Weight};
+use crate::model::{Role, Weight};
 use crate::torch::{Grad, Var};
 use crate::units::Dtype;
 
@@ -27,7 +28,7 @@ impl Targets {
     fn include(self, role: Role) -> bool {
         match self {
             Self::Qv => matches!(role, Role::Query | Role::Value | Role::FusedQkv),
-            Self::Qkvo => role.is_linear() && role != Role::Mlp,
+            Self::Qkvo => role as u8 <= Role::AttentionOutput as u8,
             Self::AllLinear => role.is_linear() || matches!(role, Role::Router | Role::Experts),
         }
     }
@@ -38,10 +39,15 @@ impl Pass<'_> {
     pub(super) fn add_adapter(&mut self, linear: &Linear, x: Var, base: Var) -> Var {
         let Some(lora) = self.lora_for(linear.role) else { return base };
         let rank = Axis::Rank.of(lora.rank);
-        let [a, b] = self.adapter(linear.name, rank, linear.inputs, linear.outputs);
+        let [a, b] = self.adapter(linear.name, rank, self.tape.shape(x).last(), linear.outputs);
+        let is_packed = self.formats.of(linear.role).is_some();
         let tape = &mut self.tape;
         // peft's bitsandbytes layers leave the cast to autocast.
-        let x = if self.call.quant.is_some() { x } else { tape.cast("LoRA input", x, lora.dtype) };
+        let x = if is_packed && tape.autocast.is_some() {
+            x
+        } else {
+            tape.cast("LoRA input", x, lora.dtype)
+        };
         let narrow = tape.linear("lora_A output", x, a, rank);
         let wide = tape.linear("lora_B output", narrow, b, linear.outputs);
         let scaled = tape.map("LoRA output", wide);
@@ -56,7 +62,8 @@ impl Pass<'_> {
     pub(super) fn adaptable(&mut self, weight: Weight, fused: u64) -> Var {
         self.tape.module = weight.name.module;
         let base = self.parameter(weight);
-        let Some(lora) = self.lora_for(weight.role) else { return base };
+        let is_plain = self.formats.of(weight.role).is_none();
+        let Some(lora) = self.lora_for(weight.role).filter(|_| is_plain) else { return base };
         let shape = weight.shape;
         let (outputs, stack) = (shape.without_last().last(), shape.without_last().without_last());
         let rank = Axis::Rank.of(stack.elements() * fused * lora.rank);

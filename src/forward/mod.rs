@@ -2,22 +2,30 @@
 //! They follow transformers 5.17 and peft 0.22, and match on kinds of layer, never on a family.
 
 mod attention;
+mod cache;
+mod compressed;
+mod delta_net;
+mod experts;
 mod kernels;
+mod latent;
 mod layer;
 mod linear;
 mod lora;
+mod mamba;
 mod mlp;
 mod norm;
 mod root;
+mod shared;
+pub mod weights;
+
+use std::ops::Deref;
 
 pub use kernels::Kernel;
 pub use lora::{Lora, Targets};
 
-use std::ops::Deref;
-
 use crate::hardware::Generation;
-use crate::ledger::{Axis, Category, Dim, Form, Shape, Tensor};
-use crate::model::quant::Quant;
+use crate::ledger::{Axis, Category, Dim, Name, Shape, Tensor};
+use crate::model::quant::{Format, Formats};
 use crate::model::{Architecture, Role, Weight};
 use crate::torch::{Tape, Var};
 use crate::units::Dtype;
@@ -30,16 +38,26 @@ pub struct Job<'a> {
     pub seq: u64,
     pub kernel: Kernel,
     pub generation: Generation,
+    pub packing: Packing,
+}
+
+/// Which weights are held in a packed format.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Packing {
+    None,
+    /// Those that transformers converts to this format as it loads them.
+    OnLoading(Format),
+    /// Those that the checkpoint holds so.
+    AsStored,
 }
 
 /// How the model is loaded and called.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub job: Job<'a>,
-    /// Of the unquantised weights as the forward pass sees them, and so of the residual stream.
+    /// Of the unpacked weights as the forward pass sees them, and so of the residual stream.
     pub dtype: Dtype,
     pub autocast: Option<Dtype>,
-    pub quant: Option<Quant>,
     pub purpose: Purpose,
 }
 
@@ -60,6 +78,7 @@ pub struct Pass<'a> {
     pub parameters: Vec<Parameter>,
     /// Whether a layer keeps its input for the backward pass.
     pub keeps_input: bool,
+    formats: Formats,
 }
 
 /// A weight in the form that the forward pass reads. Its row on the tape holds no memory: where
@@ -68,9 +87,21 @@ pub struct Pass<'a> {
 pub struct Parameter {
     pub weight: Weight,
     pub dtype: Dtype,
-    pub quant: Option<Quant>,
+    pub format: Option<Format>,
+    /// It may still get no gradient, if the loss does not depend on it.
     pub trainable: bool,
     pub var: Var,
+}
+
+impl Job<'_> {
+    /// The format of its largest packed weights.
+    pub fn format(&self) -> Option<Format> {
+        match self.packing {
+            Packing::None => None,
+            Packing::OnLoading(format) => Some(format),
+            Packing::AsStored => self.model.any_format(),
+        }
+    }
 }
 
 impl<'a> Deref for Call<'a> {
@@ -85,9 +116,16 @@ impl Call<'_> {
         Axis::Tokens.of(self.batch.saturating_mul(self.seq))
     }
 
+    fn per_token(&self, dims: &[Dim]) -> Shape {
+        dims.iter().fold(Shape::new(&[self.tokens()]), |shape, &dim| shape.and(dim))
+    }
+
     /// The shape of the residual stream.
     fn stream(&self) -> Shape {
-        Shape::new(&[self.tokens(), self.model.width()])
+        match self.model.streams {
+            1 => self.per_token(&[self.model.width()]),
+            streams => self.per_token(&[Axis::Streams.of(streams), self.model.width()]),
+        }
     }
 
     fn is_training(&self) -> bool {
@@ -112,33 +150,54 @@ impl Call<'_> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(call: &'a Call<'a>) -> Self {
-        Self {
-            call,
-            tape: Tape::new(call.autocast),
-            parameters: Vec::with_capacity(32),
-            keeps_input: false,
-        }
+    fn new(call: &'a Call<'a>, stored: &Formats) -> Self {
+        let formats = match call.packing {
+            Packing::None => Formats::NONE,
+            Packing::OnLoading(format) => Formats::on_loading(format),
+            Packing::AsStored => *stored,
+        };
+        let (tape, parameters) = (Tape::new(call.autocast), Vec::with_capacity(32));
+        Self { call, tape, parameters, keeps_input: false, formats }
+    }
+
+    /// Whether any of its parameters is trained.
+    pub fn learns(&self) -> bool {
+        self.parameters.iter().any(|parameter| self.tape.grad(parameter.var).is_some())
     }
 
     fn parameter(&mut self, weight: Weight) -> Var {
-        let lora = self.call.lora();
-        let quant = self.call.quant.filter(|quant| quant.converts(weight.role));
+        let (lora, format) = (self.call.lora(), self.formats.of(weight.role));
         let (dtype, trainable) = match (lora, weight.role) {
             (Some(lora), Role::Adapter) => (lora.dtype, true),
-            _ => {
-                let dtype = quant.map_or(self.call.dtype, Quant::dtype);
-                (dtype, self.call.is_training() && lora.is_none())
-            }
+            _ => (
+                format.map_or(self.call.dtype, |format| format.dtype),
+                self.call.is_training() && lora.is_none(),
+            ),
         };
         let tensor = Tensor::resident(weight.name, Category::Gradients, weight.shape, dtype);
         let var = self.tape.leaf(tensor.times(0), trainable);
-        self.parameters.push(Parameter { weight, dtype, quant, trainable, var });
+        self.parameters.push(Parameter { weight, dtype, format, trainable, var });
         var
+    }
+
+    /// A parameter of the current module that is no matrix.
+    fn vector(&mut self, part: &'static str, dims: &[Dim]) -> Var {
+        let name = Name::new(self.tape.module, part);
+        self.parameter(Weight { name, shape: Shape::new(dims), role: Role::Vector })
+    }
+
+    /// Gives `x` a small parameter whose use allocates nothing worth a line: a bias, a scale.
+    fn with_vector(&mut self, x: Var, part: &'static str, dims: &[Dim]) -> Var {
+        let vector = self.vector(part, dims);
+        self.tape.in_place_with(x, vector)
     }
 
     fn dropout_if(&mut self, enabled: bool, x: Var) -> Var {
         if enabled && self.call.is_training() { self.tape.dropout(x) } else { x }
+    }
+
+    fn hold(&mut self, vars: &[Var]) {
+        vars.iter().for_each(|&var| self.tape.hold(var));
     }
 }
 
@@ -148,9 +207,16 @@ impl Parameter {
         Tensor::resident(self.weight.name, Category::Weights, self.weight.shape, dtype)
     }
 
-    pub fn scales(&self) -> Option<Tensor> {
-        let (name, shape) =
-            (self.weight.name.as_form(Form::Scales), self.quant?.scales(&self.weight));
-        Some(Tensor::resident(name, Category::Weights, shape, Dtype::F32))
+    /// Adds its format's scales and the like.
+    pub fn add_companions(&self, tensors: &mut Vec<Tensor>) {
+        let Some(format) = self.format else { return };
+        for (part, shape, dtype) in format.companions(&self.weight) {
+            tensors.push(Tensor::resident(
+                Name::new(self.weight.name.module, part),
+                Category::Weights,
+                shape,
+                dtype,
+            ));
+        }
     }
 }

@@ -1,54 +1,64 @@
-//! Everything around the layers: the embedding, what the layers share, the logits and the loss.
+//! Everything around the layers: the embedding, the logits and the loss.
 
-use super::{Call, Kernel, Pass};
-use crate::ledger::{Axis, Category, Shape, Stage};
-use crate::torch::Var;
+use super::{Call, Pass};
+use crate::ledger::{Axis, Category, Dim, Shape, Stage};
+use crate::model::{Activation, Role, Weight};
+use crate::torch::{Grad, Var};
 use crate::units::Dtype;
 
 impl<'a> Pass<'a> {
     /// `first_layer_keeps_input` says whose ledger the embeddings are on, so that they count once.
     pub fn root(call: &'a Call<'a>, first_layer_keeps_input: bool) -> Self {
-        let mut pass = Self::new(call);
-        let table = pass.parameter(call.model.token_table());
+        let (mut pass, model) = (Self::new(call, &call.model.formats), call.model);
+        let rows = Axis::Vocab.of(model.vocab + model.embedding.extra_rows);
+        let table = pass.table(
+            "embed_tokens",
+            rows,
+            model.embedding.narrow.map_or(model.width(), |width| Axis::Latent.of(width)),
+        );
         let (embeddings, first_input) = pass.embed(table);
-        let mut held = pass.shared_by_layers();
-        let shared = held.len();
-        if embeddings != first_input || !first_layer_keeps_input {
-            held.push(embeddings);
-        }
+        let owns_embeddings = pass.tape.storage(embeddings) != pass.tape.storage(first_input)
+            || !first_layer_keeps_input;
+        let (masks, tables) = pass.shared_by_layers();
 
-        let tape = &mut pass.tape;
-        tape.enter(Stage::Head);
-        tape.module = "last layer";
-        let hidden = tape.after_layers(first_input, call.is_training());
-        let normed = pass.norm(call.model.final_norm(), hidden);
-        held.iter().for_each(|&var| pass.tape.hold(var));
+        pass.tape.enter(Stage::Head);
+        pass.tape.module = "last layer";
+        let hidden = pass.tape.after_layers(first_input, call.is_training());
+        let hidden = pass.finish(hidden);
+        pass.hold(&[&masks[..], &tables, &[embeddings][..usize::from(owns_embeddings)]].concat());
 
-        let logits = pass.logits(table, normed);
+        let logits = pass.logits(table, hidden);
         if call.is_training() {
-            // A checkpointed layer keeps its arguments. Any other saves the rotary tables.
-            for &var in &held[..shared] {
-                if call.is_checkpointing() || pass.tape.tensor(var).name.module == "rotary" {
-                    pass.tape.keep(var, Stage::LayersBackward.start());
-                }
+            // Every layer saves the rotary tables, and a checkpointed one all its arguments.
+            for &var in tables.iter().chain(masks.iter().filter(|_| call.is_checkpointing())) {
+                pass.tape.keep(var, Stage::LayersBackward.start());
             }
             // Embeddings that were made to need a gradient are a leaf, which the graph holds.
-            if call.lora().is_some() && call.is_checkpointing() && held.len() > shared {
+            if call.lora().is_some() && call.is_checkpointing() && owns_embeddings {
                 pass.tape.keep(embeddings, Stage::Done.end());
             }
             let loss = pass.loss(logits);
-            pass.tape.hold(normed);
+            pass.tape.hold(hidden);
             pass.tape.enter(Stage::HeadBackward);
             pass.tape.backward(loss, Stage::HeadBackward.start(), false);
         }
         pass
     }
 
+    fn table(&mut self, name: &'static str, rows: Dim, width: Dim) -> Var {
+        self.tape.module = name;
+        self.parameter(Weight::new(name, Shape::new(&[rows, width]), Role::Embedding))
+    }
+
+    fn lookup(&mut self, table: Var, rows: Dim) -> Var {
+        let shape = Shape::new(&[rows, self.tape.shape(table).last()]);
+        self.tape.op("output", shape, self.call.dtype).reads(table, Grad::New).done()
+    }
+
     /// The tokens' embeddings, and what the first layer is given.
     fn embed(&mut self, table: Var) -> (Var, Var) {
-        let (call, embedding) = (self.call, self.call.model.embedding);
-        self.tape.module = "embed_tokens";
-        let mut embeddings = self.tape.lookup(table, call.tokens());
+        let (call, model, embedding) = (self.call, self.call.model, self.call.model.embedding);
+        let mut embeddings = self.lookup(table, call.tokens());
         if embedding.scaled {
             embeddings = self.tape.map("output, scaled", embeddings);
         }
@@ -56,56 +66,72 @@ impl<'a> Pass<'a> {
             self.tape.require_grad(embeddings);
         }
         let mut x = embeddings;
-        if let Some(positions) = call.model.position_table() {
-            self.tape.module = positions.name.module;
-            let table = self.parameter(positions);
-            let positions =
-                self.tape.lookup(table, Axis::Tokens.of(call.position_rows() * call.seq));
+        if embedding.narrow.is_some() {
+            x = self.linear("project_in", Role::Minor, model.width(), false, x);
+        }
+        if let Some(rows) = embedding.positions {
+            let table = self.table("embed_positions", Axis::Positions.of(rows), model.width());
+            let positions = self.lookup(table, Axis::Tokens.of(call.position_rows() * call.seq));
             x = self.tape.add("added to the tokens", x, positions);
             self.tape.keep(positions, Stage::Waiting.start());
         }
-        if let Some(remainder) = call.model.remainder_weight() {
-            let remainder = self.parameter(remainder);
-            x = self.tape.add_bias(x, remainder);
-            embeddings = x;
+        if embedding.norm {
+            x = self.norm("embedding norm", x);
+        }
+        if let Some((rows, width)) = embedding.per_layer {
+            x = self.embed_per_layer(Axis::Vocab.of(rows), Axis::Latent.of(width), x);
+        }
+        for extra in &model.extras {
+            let shape = Shape::new(&[Axis::Parameters.of(extra.parameters)]);
+            let weight = self.parameter(Weight::new(extra.name, shape, extra.role));
+            if extra.role != Role::Tower {
+                x = self.tape.in_place_with(x, weight);
+            }
+        }
+        if model.streams > 1 {
+            x = self.tape.op("streams", call.stream(), call.dtype).reads(x, Grad::New).done();
         }
         (embeddings, self.dropout_if(embedding.dropout, x))
     }
 
-    /// Masks and rotary tables: one of each for the windowed layers and for the full ones.
-    fn shared_by_layers(&mut self) -> Vec<Var> {
-        let (tape, call) = (&mut self.tape, self.call);
-        let mut shared = Vec::with_capacity(8);
-        let attentions = || call.model.layers.kinds().iter().map(|layer| &layer.attention);
-        let mut has_rotary = false;
-        for (windowed, part) in [(false, "for full layers"), (true, "for windowed layers")] {
-            let attention = attentions().find(|attention| attention.window.is_some() == windowed);
-            tape.module = "mask";
-            if call.kernel == Kernel::Eager
-                && (attention.is_some() || call.model.embedding.tables_per_kind)
-            {
-                shared.push(tape.op(part, call.mask(call.batch), call.dtype).done());
-            }
-            let Some(attention) = attention else { continue };
-            if call.sdpa_needs_mask(attention) {
-                shared.push(tape.op(part, call.mask(call.position_rows()), Dtype::Bool).done());
-            }
-            if attention.rotary_dim > 0 && (!has_rotary || call.model.embedding.tables_per_kind) {
-                tape.module = "rotary";
-                let tokens = Axis::Tokens.of(call.position_rows() * call.seq);
-                let shape = Shape::new(&[tokens, Axis::HeadDim.of(attention.rotary_dim)]);
-                let tables = tape.op("cosines and sines", shape, call.dtype).done();
-                tape.tensor_mut(tables).copies = 2;
-                shared.push(tables);
-                has_rotary = true;
-            }
+    /// A slice for every layer, from a second table and from a projection of the first.
+    fn embed_per_layer(&mut self, rows: Dim, width: Dim, x: Var) -> Var {
+        let (call, layers) = (self.call, self.call.model.layers.count());
+        let all = Axis::Fused.of(layers * width.size);
+        let table = self.table("embed_tokens_per_layer", rows, all);
+        let looked_up = self.lookup(table, call.tokens());
+        let projected = self.linear("per_layer_model_projection", Role::Minor, all, false, x);
+        let projected = self.tape.view(projected, call.per_token(&[Axis::Rows.of(layers), width]));
+        let normed = self.norm("per_layer_projection_norm", projected);
+        let inputs = self.tape.add("per-layer inputs", normed, looked_up);
+        let last_use = if call.is_training() { Stage::LayersBackward } else { Stage::Waiting };
+        self.tape.keep(inputs, last_use.start());
+        self.tape.in_place_with(x, inputs)
+    }
+
+    /// From the last layer's output to what the output layer reads.
+    fn finish(&mut self, hidden: Var) -> Var {
+        let model = self.call.model;
+        let mut x = self.collapse_streams(hidden);
+        if model.head.transform {
+            x = self.linear("head transform", Role::Minor, model.width(), true, x);
+            x = self.activation(Activation::Kernel, x);
         }
-        shared
+        if model.head.norm {
+            x = self.norm("final norm", x);
+        }
+        model.embedding.narrow.map_or(x, |width| {
+            self.linear("project_out", Role::Minor, Axis::Latent.of(width), false, x)
+        })
     }
 
     fn logits(&mut self, table: Var, hidden: Var) -> Var {
-        let model = self.call.model;
-        let matrix = model.output_matrix().map_or(table, |matrix| self.parameter(matrix));
+        let (head, vocab) = (self.call.model.head, Axis::Vocab.of(self.call.model.vocab));
+        let shape = Shape::new(&[vocab, self.tape.shape(hidden).last()]);
+        let (matrix, role) = match head.tied {
+            true => (table, Role::Embedding),
+            false => (self.parameter(Weight::new("lm_head", shape, Role::Output)), Role::Output),
+        };
         let tape = &mut self.tape;
         tape.module = "lm_head";
         let hidden = match self.call.is_training() {
@@ -113,8 +139,11 @@ impl<'a> Pass<'a> {
             false => tape.view(hidden, tape.shape(hidden).with(0, Axis::Batch.of(self.call.batch))),
         };
         tape.category = Category::Logits;
-        let logits = tape.linear("logits", hidden, matrix, Axis::Vocab.of(model.vocab));
-        if model.logit_softcap { self.softcap(logits) } else { logits }
+        let mut logits = self.product("logits", hidden, matrix, role, vocab);
+        if head.bias {
+            logits = self.with_vector(logits, "bias", &[vocab]);
+        }
+        if head.softcap { self.softcap(logits) } else { logits }
     }
 
     /// loss/loss_utils.py, `ForCausalLMLoss`
@@ -124,15 +153,7 @@ impl<'a> Pass<'a> {
         let wide = tape.cast("logits in fp32", logits, Dtype::F32);
         let log_probabilities = tape.map_saving_output("log-softmax", wide);
         let loss = tape.nll_loss(log_probabilities);
-        tape.hold(wide);
-        tape.hold(logits);
+        self.hold(&[wide, logits]);
         loss
-    }
-}
-
-impl Call<'_> {
-    /// `generate` passes positions and a padding mask for every sequence; training shares one row.
-    fn position_rows(&self) -> u64 {
-        if self.is_training() { 1 } else { self.batch }
     }
 }

@@ -6,34 +6,79 @@ use std::cell::RefCell;
 use serde_json::{Map, Value};
 
 /// No width, vocabulary or count of a real model comes near this.
-const MAX_SIZE: u64 = 1 << 24;
+pub const MAX_SIZE: u64 = 1 << 24;
 pub const MAX_LAYERS: u64 = 1024;
 
+/// The error completes the sentence "This configuration cannot be used: …".
 pub type Read<T> = Result<T, String>;
 
-/// A key may be given as `new|old`: the first spelling that is present counts.
-pub struct Keys<'a> {
+/// The values that have been read.
+pub type Used<'a> = RefCell<Vec<&'a Value>>;
+
+/// A key may be given as `new|old`, and the first spelling that is present counts. Dots lead
+/// into sections.
+pub struct Keys<'a, 'u> {
     given: &'a Value,
-    /// What the family's configuration class supplies for a key that is left out.
+    /// By first spelling: what the family supplies for a key that is left out or, after `=`,
+    /// whatever the configuration says.
     defaults: Value,
-    used: RefCell<Vec<&'a Value>>,
+    used: &'u Used<'a>,
 }
 
-impl<'a> Keys<'a> {
-    pub fn new(given: &'a Value) -> Self {
-        Self { given, defaults: Value::Null, used: RefCell::default() }
+impl<'a, 'u> Keys<'a, 'u> {
+    pub fn new(given: &'a Value, used: &'u Used<'a>) -> Self {
+        Self { given, defaults: Value::Null, used }
     }
 
-    pub fn with_defaults(self, defaults: Value) -> Self {
-        Self { defaults, ..self }
+    pub fn with_defaults(&self, defaults: Value) -> Self {
+        Self { defaults, ..*self }
+    }
+
+    /// The keys within a section, with defaults as JSON.
+    pub fn section(&self, key: &str, defaults: &str) -> Option<Self> {
+        let given = self.spellings(key).find(|value| value.is_object())?;
+        Some(Self {
+            given,
+            defaults: serde_json::from_str(defaults).unwrap_or_default(),
+            used: self.used,
+        })
+    }
+
+    /// The names of the keys that were given.
+    pub fn names(&self) -> Vec<&'a str> {
+        self.given.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The sections within this one, by name.
+    pub fn sections(&self) -> Vec<(&'a str, Self)> {
+        let sections =
+            self.given.as_object().into_iter().flatten().filter(|(_, value)| value.is_object());
+        sections.map(|(name, given)| (name.as_str(), Self::new(given, self.used))).collect()
+    }
+
+    pub fn was_read(&self, key: &str) -> bool {
+        self.spellings(key).any(|value| is_among(value, &self.used.borrow()))
+    }
+
+    fn spellings(&self, key: &str) -> impl Iterator<Item = &'a Value> {
+        let given = self.given;
+        key.split('|')
+            .filter_map(move |path| path.split('.').try_fold(given, |value, name| value.get(name)))
     }
 
     /// A null counts as given, since it can switch a default off.
-    fn value(&self, key: &str) -> Option<&Value> {
-        let given = key.split('|').filter_map(|path| descend(self.given, path));
-        let given = given.min_by_key(|value| value.is_null());
-        self.used.borrow_mut().extend(given);
-        given.or_else(|| self.defaults.get(first_spelling(key))).filter(|value| !value.is_null())
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        let name = first_spelling(key);
+        let value = self.defaults.get(["=", name].concat()).or_else(|| {
+            let given = self.spellings(key).min_by_key(|value| value.is_null());
+            self.used.borrow_mut().extend(given);
+            given.or_else(|| self.defaults.get(name))
+        });
+        value.filter(|value| !value.is_null())
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.value(key).is_some()
     }
 
     fn typed<'s, T>(
@@ -42,18 +87,21 @@ impl<'a> Keys<'a> {
         what: &str,
         read: impl Fn(&'s Value) -> Option<T>,
     ) -> Read<Option<T>> {
-        let typed =
-            |value| read(value).ok_or_else(|| format!("`{}` must be {what}", first_spelling(key)));
-        self.value(key).map(typed).transpose()
+        self.value(key)
+            .map(|value| {
+                read(value).ok_or_else(|| complaint("`", key, &["` must be ", what].concat()))
+            })
+            .transpose()
     }
 
     pub fn size(&self, key: &str) -> Read<u64> {
-        self.optional_size(key)?.ok_or_else(|| format!("it lacks `{}`", first_spelling(key)))
+        self.optional_size(key)?.ok_or_else(|| complaint("it lacks `", key, "`"))
     }
 
     pub fn optional_size(&self, key: &str) -> Read<Option<u64>> {
-        let size = |value| whole(value).filter(|&size| size > 0);
-        self.typed(key, "a whole number from 1 to 16,777,216", size)
+        self.typed(key, "a whole number from 1 to 16,777,216", |value| {
+            whole(value).filter(|&size| size > 0)
+        })
     }
 
     /// A number that may be zero, and is when it is left out.
@@ -61,62 +109,34 @@ impl<'a> Keys<'a> {
         Ok(self.typed(key, "a whole number up to 16,777,216", whole)?.unwrap_or(0))
     }
 
-    pub fn layer_count(&self, key: &str) -> Read<u64> {
-        match self.size(key)? {
-            count @ ..=MAX_LAYERS => Ok(count),
-            _ => Err(format!("`{}` is over the limit of 1,024 layers", first_spelling(key))),
-        }
-    }
-
     pub fn flag(&self, key: &str) -> Read<bool> {
         Ok(self.typed(key, "true or false", Value::as_bool)?.unwrap_or(false))
     }
 
-    pub fn number(&self, key: &str) -> Read<Option<f64>> {
-        self.typed(key, "a number", Value::as_f64)
+    /// None also for a word such as "auto".
+    pub fn number(&self, key: &str) -> Option<f64> {
+        self.value(key)?.as_f64()
     }
 
     /// Whether a rate or a cap is in force.
-    pub fn is_positive(&self, key: &str) -> Read<bool> {
-        Ok(self.number(key)?.is_some_and(|number| number > 0.0))
+    pub fn is_positive(&self, key: &str) -> bool {
+        self.number(key).is_some_and(|number| number > 0.0)
     }
 
-    pub fn text(&self, key: &str) -> Read<Option<&str>> {
-        self.typed(key, "text", Value::as_str)
+    /// Empty if it is left out.
+    pub fn text(&self, key: &str) -> &str {
+        self.value(key).and_then(Value::as_str).unwrap_or_default()
     }
 
-    pub fn texts(&self, key: &str) -> Read<Option<Vec<&str>>> {
-        self.typed(key, "a list of names", |list| {
-            list.as_array()?.iter().map(Value::as_str).collect()
-        })
-    }
-
-    pub fn counts(&self, key: &str) -> Read<Vec<u64>> {
-        let counts = |list: &Value| list.as_array()?.iter().map(whole).collect();
-        Ok(self.typed(key, "a list of whole numbers", counts)?.unwrap_or_default())
-    }
-
-    /// The configuration without the keys that were never read.
-    pub fn used(&self) -> Value {
-        pruned(self.given, &self.used.borrow()).unwrap_or_default()
+    /// Empty if it is left out or is no list.
+    pub fn list(&self, key: &str) -> &[Value] {
+        self.value(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 }
 
-fn first_spelling(key: &str) -> &str {
-    key.split('|').next().unwrap_or(key)
-}
-
-fn descend<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(value, |value, key| value.get(key))
-}
-
-fn whole(value: &Value) -> Option<u64> {
-    let number = value.as_f64()?;
-    (number.fract() == 0.0 && (0.0..=MAX_SIZE as f64).contains(&number)).then_some(number as u64)
-}
-
-fn pruned(value: &Value, used: &[&Value]) -> Option<Value> {
-    if used.iter().any(|used| std::ptr::eq(*used, value)) {
+/// The configuration without the keys that were never read.
+pub fn pruned(value: &Value, used: &[&Value]) -> Option<Value> {
+    if is_among(value, used) {
         return Some(value.clone());
     }
     let mut kept = Map::new();
@@ -126,4 +146,21 @@ fn pruned(value: &Value, used: &[&Value]) -> Option<Value> {
         }
     }
     (!kept.is_empty()).then_some(Value::Object(kept))
+}
+
+pub fn whole(value: &Value) -> Option<u64> {
+    let number = value.as_f64()?;
+    (number.fract() == 0.0 && (0.0..=MAX_SIZE as f64).contains(&number)).then_some(number as u64)
+}
+
+fn is_among(value: &Value, values: &[&Value]) -> bool {
+    values.iter().any(|other| std::ptr::eq(*other, value))
+}
+
+fn first_spelling(key: &str) -> &str {
+    key.split('|').next().unwrap_or(key)
+}
+
+fn complaint(before: &str, key: &str, after: &str) -> String {
+    [before, first_spelling(key), after].concat()
 }

@@ -1,27 +1,43 @@
 //! Text in, a model out. Nothing here fetches.
 
 mod config;
+mod decoder;
 mod families;
+mod header_facts;
 mod keys;
+mod modules;
+mod parts;
 pub mod presets;
+mod quantization;
+mod towers;
+pub mod typical;
+mod wrong_file;
 
 use std::sync::Arc;
 
-pub use config::read_config;
+pub use config::{MAX_KEPT_BYTES, read_config};
+pub use keys::{MAX_LAYERS, MAX_SIZE};
 
-use crate::model::{Architecture, typical};
+use crate::forward::weights::{self, Counts};
+use crate::model::{Architecture, Edits};
 use crate::units::count;
 
-/// A model and where it came from. Cheap to clone.
+/// A model, where it came from, and how it has been edited. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Model(Arc<Described>);
+pub struct Model {
+    source: Arc<Source>,
+    edits: Edits,
+    architecture: Arc<Architecture>,
+    counts: Counts,
+}
 
 #[derive(Debug, PartialEq)]
-struct Described {
+struct Source {
     origin: Origin,
     name: String,
-    architecture: Architecture,
+    architecture: Arc<Architecture>,
     parameters: u64,
+    notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,30 +50,69 @@ pub enum Origin {
 }
 
 impl Model {
-    fn new(origin: Origin, name: String, architecture: Architecture) -> Self {
-        let parameters = architecture.parameters();
-        Self(Arc::new(Described { origin, name, architecture, parameters }))
+    fn new(origin: Origin, name: String, architecture: Architecture, notes: Vec<String>) -> Self {
+        let (counts, architecture) = (weights::count(&architecture), Arc::new(architecture));
+        let source = Source {
+            origin,
+            name,
+            architecture: architecture.clone(),
+            parameters: counts.total,
+            notes,
+        };
+        Self { source: Arc::new(source), edits: Edits::default(), architecture, counts }
     }
 
     /// `parameters` must lie within [`typical::PARAMETERS`].
     pub fn typical(parameters: u64) -> Self {
         let name = format!("A typical {} model", count::short(parameters));
-        Self::new(Origin::Typical, name, typical::architecture(parameters))
+        Self::new(Origin::Typical, name, typical::architecture(parameters), Vec::new())
+    }
+
+    /// The edits replace any earlier ones.
+    pub fn edited(&self, edits: Edits) -> Self {
+        let architecture = Arc::new(self.source.architecture.edited(&edits));
+        Self {
+            source: self.source.clone(),
+            edits,
+            counts: weights::count(&architecture),
+            architecture,
+        }
     }
 
     pub fn origin(&self) -> &Origin {
-        &self.0.origin
+        &self.source.origin
     }
 
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.source.name
+    }
+
+    /// What was assumed in reading it.
+    pub fn notes(&self) -> &[String] {
+        &self.source.notes
+    }
+
+    pub fn edits(&self) -> Edits {
+        self.edits
     }
 
     pub fn architecture(&self) -> &Architecture {
-        &self.0.architecture
+        &self.architecture
+    }
+
+    pub fn unedited(&self) -> &Architecture {
+        &self.source.architecture
+    }
+
+    pub fn unedited_parameters(&self) -> u64 {
+        self.source.parameters
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts
     }
 
     pub fn parameters(&self) -> u64 {
-        self.0.parameters
+        self.counts.total
     }
 }

@@ -21,6 +21,6 @@ pub fn all() -> impl Iterator<Item = Preset> {
 
 pub fn find(id: &str) -> Option<Model> {
     let preset = all().find(|preset| preset.id.eq_ignore_ascii_case(id))?;
-    let (architecture, _) = config::architecture(preset.config).ok()?;
-    Some(Model::new(Origin::Preset(preset.id), preset.name.to_owned(), architecture))
+    let config::Reading { architecture, notes, .. } = config::read(preset.config).ok()?;
+    Some(Model::new(Origin::Preset(preset.id), preset.name.to_owned(), architecture, notes))
 }

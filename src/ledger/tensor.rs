@@ -70,7 +70,6 @@ pub enum Form {
     Scratch,
     BackwardScratch,
     Cast,
-    Scales,
     Gathered,
     OptimizerState,
 }
@@ -130,7 +129,6 @@ impl Name {
             Form::Scratch => ", scratch",
             Form::BackwardScratch => ", backward scratch",
             Form::Cast => ", cast",
-            Form::Scales => ", scales",
             Form::Gathered => ", gathered",
             Form::OptimizerState => ", optimizer state",
         };

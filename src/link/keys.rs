@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use super::{DEFAULTS, State, packing};
 use crate::choice::Choice;
 use crate::hardware::{Card, Source};
-use crate::import::{Model, Origin, presets, read_config};
-use crate::model::typical;
+use crate::import::{MAX_LAYERS, MAX_SIZE, Model, Origin, presets, read_config, typical};
+use crate::model::Size;
 use crate::parallel::Strategy;
 use crate::scenario::{BATCH, GPUS, RANK, SEQ};
 use crate::serve;
@@ -22,10 +22,13 @@ pub struct Key {
     write: fn(&State) -> Option<String>,
 }
 
-/// A key for a field that holds a choice, a count or a flag.
+/// A key for a field that holds a choice, a count or a flag, or for a size of the model.
 macro_rules! key {
     ($name:literal, choice, $($field:ident).+) => {
         key($name, |s, text| choice(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.id().to_owned()))
+    };
+    ($name:literal, size, $size:expr) => {
+        key($name, |s, text| read_size(s, $size, text), |s| Some(s.scenario.model.edits().of($size)?.to_string()))
     };
     ($name:literal, flag, $($field:ident).+) => {
         key($name, |s, text| flag(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.to_string()))
@@ -48,6 +51,14 @@ impl Key {
         key("shape", |s, text| read_model_config(s, &packing::unpack(text)?), write_shape),
         key("model", read_preset, write_preset).always(),
         key("params", read_params, write_params),
+        key!("layers", size, Size::Layers),
+        key!("hidden", size, Size::Hidden),
+        key!("heads", size, Size::Heads),
+        key!("kv_heads", size, Size::KvHeads),
+        key!("mlp", size, Size::Mlp),
+        key!("vocab", size, Size::Vocab),
+        key!("experts", size, Size::Experts),
+        key!("sparsity", choice, scenario.sparsity),
         key("gpu", read_gpu, |s| Some(s.scenario.card.id.to_owned())).always(),
         key("vram", read_vram, write_vram),
         key!("gpus", count(GPUS, 1000), scenario.gpus).always(),
@@ -170,7 +181,21 @@ fn read_params(state: &mut State, text: &str) -> Parsed<()> {
 
 fn write_params(state: &State) -> Option<String> {
     let model = &state.scenario.model;
-    (*model.origin() == Origin::Typical).then(|| count::exact(model.parameters()))
+    (*model.origin() == Origin::Typical).then(|| count::exact(model.unedited_parameters()))
+}
+
+/// Nothing, or the model's own size, takes the edit back.
+fn read_size(state: &mut State, size: Size, text: &str) -> Parsed<()> {
+    let model = &mut state.scenario.model;
+    let own = model.unedited().size(size).ok_or("this model has no such size")?;
+    let most = if size == Size::Layers { MAX_LAYERS } else { MAX_SIZE };
+    let value = if text.is_empty() { own } else { count_in(text, 1..=most, 1000)? };
+    let edited = model.edited(model.edits().with(size, Some(value).filter(|&value| value != own)));
+    if edited.parameters() > *typical::PARAMETERS.end() {
+        return Err("that is over the limit of 100T parameters".to_owned());
+    }
+    *model = edited;
+    Ok(())
 }
 
 fn read_gpu(state: &mut State, text: &str) -> Parsed<()> {

@@ -12,6 +12,7 @@ use crate::choice::choices;
 use crate::forward::{Kernel, Targets};
 use crate::hardware::{CUSTOM, Card};
 use crate::import::{Model, presets};
+use crate::model::Sparsity;
 use crate::precision::Precision;
 use crate::scenario::{Mode, Scenario};
 use crate::train::{Optimizer, Recipe, Tuning};
@@ -58,6 +59,7 @@ impl State {
             seq: 4096,
             batch: 1,
             kernel: Kernel::Sdpa,
+            sparsity: Sparsity::Dense,
             strategy: None,
             shard: None,
             recipe: Recipe {

@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use lz4_flex::block;
 
-/// Far more than the keys that matter can take.
-const MAX_JSON_BYTES: usize = 1 << 18;
+use crate::import::MAX_KEPT_BYTES;
 
 pub fn pack(json: &str) -> String {
     URL_SAFE_NO_PAD.encode(block::compress(json.as_bytes()))
@@ -13,6 +12,6 @@ pub fn pack(json: &str) -> String {
 
 pub fn unpack(text: &str) -> Result<String, &'static str> {
     let packed = URL_SAFE_NO_PAD.decode(text).ok();
-    let json = packed.and_then(|packed| block::decompress(&packed, MAX_JSON_BYTES).ok());
+    let json = packed.and_then(|packed| block::decompress(&packed, MAX_KEPT_BYTES).ok());
     json.and_then(|json| String::from_utf8(json).ok()).ok_or("it is damaged or cut short")
 }

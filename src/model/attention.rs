@@ -1,23 +1,30 @@
-use super::{Linear, Norm, NormKind, Role, Weight};
-use crate::ledger::{Axis, Dim};
-
 /// Multi-head attention, with grouped queries where there are fewer KV heads than heads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Attention {
     pub heads: u64,
     pub kv_heads: u64,
     pub head_dim: u64,
-    /// How many tokens back it sees, if not all.
+    /// How many tokens back it sees, if not all: a sliding window or a chunk.
     pub window: Option<u64>,
     pub qkv: Qkv,
     pub qkv_bias: bool,
     pub output_bias: bool,
-    /// Queries and keys are normalised head by head.
-    pub qk_norm: bool,
-    /// How much of each head is rotated. Zero where positions are learned.
+    pub qk_norm: QkNorm,
+    /// How much of each head is rotated. Zero where positions come another way.
     pub rotary_dim: u64,
     /// The rotated part is joined to the rest, even to an empty one, which leaves it head-major.
     pub rotary_joins: bool,
+    /// The query projection is twice as wide, and its other half gates the output.
+    pub output_gate: bool,
+    /// Each head has a learned score that stands for no token.
+    pub sinks: bool,
+    /// A bias for each head and pair of positions is added to the scores.
+    pub position_bias: bool,
+    /// Keys and values are copied to every head before they are cached.
+    pub caches_every_head: bool,
+    /// False in an encoder.
+    pub caches: bool,
+    pub indexer: Option<Indexer>,
     pub softcap: bool,
     pub fp32_softmax: bool,
     pub dropout: bool,
@@ -29,70 +36,84 @@ pub enum Qkv {
     Fused,
     /// Fused, and like the output projection stored inputs first.
     FusedTransposed,
+    /// The values are the keys before their norm and rotation.
+    KeysAsValues,
+    /// Keys and values are an earlier layer's.
+    QueriesOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QkNorm {
+    None,
+    /// Head by head, with one scale for all heads.
+    Head,
+    /// The same, and the values too, without a scale.
+    HeadAndValues,
+    /// With a scale for every element.
+    Whole,
+}
+
+/// Scores every pair of tokens cheaply, so that attention need only see the best.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Indexer {
+    pub heads: u64,
+    pub head_dim: u64,
+}
+
+/// Multi-head latent attention: keys and values are unpacked from one narrow vector a token.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Latent {
+    pub heads: u64,
+    pub query_rank: Option<u64>,
+    pub kv_rank: u64,
+    /// The parts of a query or key that are not, and are, rotated.
+    pub plain_dim: u64,
+    pub rotary_dim: u64,
+    pub value_dim: u64,
+    pub bias: bool,
+    /// Masked by an indexer's choice, and in transformers cached unpacked.
+    pub is_sparse: bool,
+    /// None in a sparse layer that reuses an earlier layer's choice.
+    pub indexer: Option<Indexer>,
+}
+
+/// A short window, and beyond it one summary for every few tokens. One head serves as both key
+/// and value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Compressed {
+    pub heads: u64,
+    pub head_dim: u64,
+    pub query_rank: u64,
+    pub output_groups: u64,
+    pub output_rank: u64,
+    pub window: u64,
+    /// Tokens to a summary. None where there is only the window.
+    pub rate: Option<u64>,
+    /// Where there is one, neighbouring summaries overlap.
+    pub indexer: Option<Indexer>,
 }
 
 impl Attention {
-    /// Llama's attention, from which the others differ in a field or two.
-    pub fn new(heads: u64, kv_heads: u64, head_dim: u64) -> Self {
-        Self {
-            heads,
-            kv_heads,
-            head_dim,
-            window: None,
-            qkv: Qkv::Separate,
-            qkv_bias: false,
-            output_bias: false,
-            qk_norm: false,
-            rotary_dim: head_dim,
-            rotary_joins: false,
-            softcap: false,
-            fp32_softmax: true,
-            dropout: false,
-        }
-    }
-
-    pub fn query_width(&self) -> Dim {
-        Axis::Query.of(self.heads * self.head_dim)
-    }
-
-    pub fn kv_width(&self) -> Dim {
-        Axis::KeyValue.of(self.kv_heads * self.head_dim)
-    }
-
-    pub fn separate_projections(&self, hidden: Dim) -> [Linear; 3] {
-        [
-            self.linear("q_proj", hidden, self.query_width(), Role::Query),
-            self.linear("k_proj", hidden, self.kv_width(), Role::Key),
-            self.linear("v_proj", hidden, self.kv_width(), Role::Value),
-        ]
-    }
-
-    pub fn fused_projection(&self, hidden: Dim) -> Option<Linear> {
-        let width = Axis::Fused.of(self.query_width().size + 2 * self.kv_width().size);
-        (self.qkv != Qkv::Separate).then(|| self.linear("qkv_proj", hidden, width, Role::FusedQkv))
-    }
-
-    pub fn output_projection(&self, hidden: Dim) -> Linear {
-        let linear = self.linear("o_proj", self.query_width(), hidden, Role::AttentionOutput);
-        Linear { bias: self.output_bias, ..linear }
-    }
-
-    pub fn head_norms(&self, kind: NormKind) -> Option<[Norm; 2]> {
-        let width = Axis::HeadDim.of(self.head_dim);
-        self.qk_norm.then(|| ["q_norm", "k_norm"].map(|name| Norm { name, width, kind }))
-    }
-
-    pub(super) fn weights(&self, hidden: Dim, norm: NormKind, into: &mut Vec<Weight>) {
-        match self.fused_projection(hidden) {
-            Some(fused) => into.extend(fused.weights()),
-            None => into.extend(self.separate_projections(hidden).iter().flat_map(Linear::weights)),
-        }
-        into.extend(self.head_norms(norm).iter().flatten().flat_map(Norm::weights));
-        into.extend(self.output_projection(hidden).weights());
-    }
-
-    fn linear(&self, name: &'static str, inputs: Dim, outputs: Dim, role: Role) -> Linear {
-        let transposed = self.qkv == Qkv::FusedTransposed;
-        Linear { name, inputs, outputs, role, bias: self.qkv_bias, transposed }
-    }
+    /// Llama's, with no size yet. The others differ in a field or two.
+    pub const PLAIN: Self = Self {
+        heads: 1,
+        kv_heads: 1,
+        head_dim: 1,
+        window: None,
+        qkv: Qkv::Separate,
+        qkv_bias: false,
+        output_bias: false,
+        qk_norm: QkNorm::None,
+        rotary_dim: 0,
+        rotary_joins: false,
+        output_gate: false,
+        sinks: false,
+        position_bias: false,
+        caches_every_head: false,
+        caches: true,
+        indexer: None,
+        softcap: false,
+        fp32_softmax: true,
+        dropout: false,
+    };
 }

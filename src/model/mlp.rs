@@ -1,6 +1,3 @@
-use super::{Linear, Role, Weight};
-use crate::ledger::{Axis, Dim, Shape};
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mlp {
     Dense(Dense),
@@ -15,17 +12,38 @@ pub struct Dense {
     /// The gate and the up projection are one matrix.
     pub fused: bool,
     pub bias: bool,
+    /// Stored inputs first, as GPT-2's `Conv1D` is.
     pub transposed: bool,
 }
 
-/// Gated MLPs, stacked, of which a router picks a few for each token.
+/// MLPs, stacked, of which a router picks a few for each token.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Experts {
     pub count: u64,
     pub per_token: u64,
-    pub width: u64,
-    /// The routing weights stay in fp32, and so do the results that they multiply.
-    pub fp32_routing: bool,
+    /// One expert. Its gate is always fused.
+    pub each: Dense,
+    pub routing: Routing,
+    /// An MLP that every token also passes through.
+    pub shared: Option<Dense>,
+    /// A learned scalar weighs the shared MLP for each token.
+    pub shared_gate: bool,
+    /// The shared MLP and the experts each have norms of their own.
+    pub own_norms: bool,
+    /// The width that the experts work in, where tokens are projected to it and back.
+    pub latent: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routing {
+    /// The weights are cast back to the model's type.
+    Narrow,
+    /// They stay in fp32, and so do the results that they multiply.
+    Fp32Weights,
+    /// The router's own product runs in fp32 as well.
+    Fp32,
+    /// Every token is sent through every expert, most with a weight of zero.
+    Everywhere,
 }
 
 /// Activations differ only in what they keep for the backward pass.
@@ -35,73 +53,37 @@ pub enum Activation {
     Kernel,
     /// One kernel that keeps its output.
     Relu,
+    SquaredRelu,
     /// The tanh form of GELU, written out in Python: `gelu_new`.
     SpelledOutGelu,
-}
-
-impl Mlp {
-    pub(super) fn weights(&self, hidden: Dim, into: &mut Vec<Weight>) {
-        match self {
-            Self::Dense(dense) => {
-                let linears =
-                    [dense.gate(hidden), Some(dense.up(hidden)), Some(dense.down(hidden))];
-                into.extend(linears.iter().flatten().flat_map(Linear::weights));
-            }
-            Self::Experts(experts) => {
-                into.extend(experts.router(hidden).weights());
-                into.extend([experts.gate_up(hidden), experts.down(hidden)]);
-            }
-        }
-    }
+    /// SwiGLU with both halves clamped, written out in Python.
+    ClampedGlu,
 }
 
 impl Dense {
-    /// Llama's MLP.
-    pub fn gated(width: u64) -> Self {
-        let activation = Activation::Kernel;
-        Self { width, activation, gated: true, fused: false, bias: false, transposed: false }
-    }
-
-    pub fn inner(&self) -> Dim {
-        Axis::Mlp.of(self.width)
-    }
-
-    pub fn gate(&self, hidden: Dim) -> Option<Linear> {
-        (self.gated && !self.fused).then(|| self.linear("gate_proj", hidden, self.inner()))
-    }
-
-    pub fn up(&self, hidden: Dim) -> Linear {
-        match self.fused {
-            true => self.linear("gate_up_proj", hidden, Axis::Fused.of(2 * self.width)),
-            false => self.linear("up_proj", hidden, self.inner()),
-        }
-    }
-
-    pub fn down(&self, hidden: Dim) -> Linear {
-        self.linear("down_proj", self.inner(), hidden)
-    }
-
-    fn linear(&self, name: &'static str, inputs: Dim, outputs: Dim) -> Linear {
-        let Self { bias, transposed, .. } = *self;
-        Linear { name, inputs, outputs, role: Role::Mlp, bias, transposed }
-    }
+    /// Llama's, with no width yet.
+    pub const GATED: Self = Self {
+        width: 1,
+        activation: Activation::Kernel,
+        gated: true,
+        fused: false,
+        bias: false,
+        transposed: false,
+    };
+    pub const FUSED: Self = Self { fused: true, ..Self::GATED };
+    pub const UNGATED: Self = Self { gated: false, ..Self::GATED };
 }
 
 impl Experts {
-    pub fn router(&self, hidden: Dim) -> Linear {
-        Linear::new("router", hidden, Axis::Experts.of(self.count), Role::Router)
-    }
-
-    pub fn gate_up(&self, hidden: Dim) -> Weight {
-        self.stacked("experts.gate_up_proj", Axis::Fused.of(2 * self.width), hidden)
-    }
-
-    pub fn down(&self, hidden: Dim) -> Weight {
-        self.stacked("experts.down_proj", hidden, Axis::Mlp.of(self.width))
-    }
-
-    fn stacked(&self, name: &'static str, outputs: Dim, inputs: Dim) -> Weight {
-        let shape = Shape::new(&[Axis::Experts.of(self.count), outputs, inputs]);
-        Weight::new(name, shape, Role::Experts)
-    }
+    /// With no size yet.
+    pub const PLAIN: Self = Self {
+        count: 1,
+        per_token: 1,
+        each: Dense::FUSED,
+        routing: Routing::Narrow,
+        shared: None,
+        shared_gate: false,
+        own_norms: false,
+        latent: None,
+    };
 }

@@ -1,3 +1,4 @@
+use super::verdict::APPROXIMATE_PERCENT;
 use super::{Mode, Scenario, Verdict};
 use crate::hardware::overhead;
 use crate::ledger::{Allowance, Breakdown, Category, Entry, Ledger, Moment};
@@ -16,10 +17,14 @@ pub struct Estimate {
     /// None when serving.
     pub layout: Option<Layout>,
     pub capacity: Bytes,
+    is_approximate: bool,
 }
 
 /// The error is a sentence that names the cause.
 pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
+    if let Some(fault) = scenario.model.architecture().fault() {
+        return Err(format!("No model has this shape: {fault}."));
+    }
     let estimate = match (scenario.mode, scenario.strategy) {
         (Mode::Serve, _) => serving(scenario),
         (Mode::Train, Some(strategy)) => training(scenario, strategy)?,
@@ -38,7 +43,7 @@ pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
 /// DDP is simpler and communicates less, so FSDP is chosen only where it is needed and helps.
 fn recommended(scenario: &Scenario) -> Result<Estimate, String> {
     let ddp = training(scenario, Strategy::Ddp)?;
-    if scenario.gpus == 1 || Verdict::of(ddp.total(), ddp.capacity) == Verdict::Fits {
+    if scenario.gpus == 1 || ddp.verdict_by_size() == Verdict::Fits {
         return Ok(ddp);
     }
     let fsdp = training(scenario, Strategy::Fsdp)?;
@@ -50,13 +55,15 @@ fn training(scenario: &Scenario, strategy: Strategy) -> Result<Estimate, String>
     let (precision, recipe) = (scenario.loaded_precision(), &scenario.recipe);
     let ledger = recipe
         .can_train(precision)
-        .then(|| train::ledger(scenario.job(), precision, recipe, layout));
+        .then(|| train::ledger(scenario.job(), precision, recipe, layout))
+        .transpose()?;
     let rule = Rule::training(scenario.model.parameters(), precision.storage(), layout);
     Ok(Estimate::new(scenario, ledger, rule, Some(layout)))
 }
 
 fn serving(scenario: &Scenario) -> Estimate {
-    let ledger = serve::ledger(scenario.job(), scenario.loaded_precision(), scenario.gpus);
+    let ledger =
+        serve::ledger(scenario.job(), scenario.loaded_precision().compute(), scenario.gpus);
     let asked = match scenario.precision {
         precision if precision.has_master_weights() => precision.compute(),
         precision => precision.storage(),
@@ -77,7 +84,14 @@ impl Estimate {
             overhead::allowances(scenario.card.generation, ledger.peak_bytes(), uses_nccl)
         };
         let allowances = ledger.as_ref().map(allow).unwrap_or_default();
-        Self { ledger, allowances, rule, layout, capacity: scenario.card.usable }
+        Self {
+            ledger,
+            allowances,
+            rule,
+            layout,
+            capacity: scenario.card.usable,
+            is_approximate: scenario.is_approximate(),
+        }
     }
 
     pub fn strategy(&self) -> Option<Strategy> {
@@ -100,7 +114,17 @@ impl Estimate {
     /// A rule of thumb alone is never grounds for "fits".
     pub fn verdict(&self) -> Verdict {
         let best = if self.ledger.is_some() { Verdict::Fits } else { Verdict::Tight };
-        Verdict::of(self.total(), self.capacity).max(best)
+        self.verdict_by_size().max(best)
+    }
+
+    fn verdict_by_size(&self) -> Verdict {
+        let doubt = match &self.ledger {
+            Some(ledger) if self.is_approximate => {
+                (ledger.peak_bytes() - self.weights()).percent(APPROXIMATE_PERCENT)
+            }
+            _ => Bytes::ZERO,
+        };
+        Verdict::of(self.total(), doubt, self.capacity)
     }
 
     /// At the peak, allowances included.

@@ -11,9 +11,11 @@ pub use notices::notices;
 pub use verdict::Verdict;
 
 use crate::choice::choices;
-use crate::forward::{Job, Kernel};
+use crate::forward::{Job, Kernel, Packing};
 use crate::hardware::Card;
 use crate::import::Model;
+use crate::model::Sparsity;
+use crate::model::quant::{self, Format};
 use crate::parallel::Strategy;
 use crate::precision::Precision;
 use crate::train::{Recipe, Tuning};
@@ -43,6 +45,7 @@ pub struct Scenario {
     /// Sequences on each GPU when training; at once when serving.
     pub batch: u64,
     pub kernel: Kernel,
+    pub sparsity: Sparsity,
     /// None asks for DDP where it fits, and else FSDP.
     pub strategy: Option<Strategy>,
     /// HSDP's group size.
@@ -74,11 +77,51 @@ impl Scenario {
         }
     }
 
-    /// FlashAttention runs only in 16 bits and from Ampere on.
+    /// FlashAttention runs only in 16 bits and from Ampere on, and some models lack it or SDPA.
     fn usable_kernel(&self) -> Kernel {
-        let runs = self.card.generation.has_flash_attention()
+        let model = self.model.architecture();
+        let has_flash = model.has_flash
+            && self.card.generation.has_flash_attention()
             && self.loaded_precision() != Precision::Fp32;
-        if self.kernel == Kernel::Flash && !runs { Kernel::Sdpa } else { self.kernel }
+        match self.kernel {
+            Kernel::Flash if has_flash => Kernel::Flash,
+            Kernel::Flash | Kernel::Sdpa if model.has_sdpa => Kernel::Sdpa,
+            _ => Kernel::Eager,
+        }
+    }
+
+    /// A quantised checkpoint stays as it is, if the card can run it and gradients, where they
+    /// are needed, can pass through it. Otherwise it is unpacked, and the precision decides.
+    fn packing(&self) -> Packing {
+        let (model, generation, precision) =
+            (self.model.architecture(), self.card.generation, self.loaded_precision());
+        let stays = match (self.mode, model.any_format()) {
+            (Mode::Serve, Some(format)) => {
+                format.kernel != quant::Kernel::Fp8 || generation.has_fp8()
+            }
+            (Mode::Serve, None) => model.stored.is_some(),
+            (Mode::Train, format) => {
+                self.recipe.tuning != Tuning::Full && format.is_some_and(Format::passes_gradients)
+            }
+        };
+        let runs_sparse =
+            !self.is_training() && precision != Precision::Fp32 && generation.has_flash_attention();
+        match precision.format() {
+            _ if stays => Packing::AsStored,
+            Some(format) => Packing::OnLoading(format),
+            None if self.sparsity == Sparsity::TwoOfFour && runs_sparse => {
+                Packing::OnLoading(Format::SPARSE)
+            }
+            None => Packing::None,
+        }
+    }
+
+    /// Whether no trace stands behind its working tensors.
+    pub fn is_approximate(&self) -> bool {
+        let model = self.model.architecture();
+        let has_fused_scan = self.usable_kernel() == Kernel::Flash
+            && model.layers.kinds().iter().any(|layer| layer.is_recurrent());
+        !model.is_traced || has_fused_scan
     }
 
     fn job(&self) -> Job<'_> {
@@ -88,6 +131,7 @@ impl Scenario {
             seq: self.seq,
             kernel: self.usable_kernel(),
             generation: self.card.generation,
+            packing: self.packing(),
         }
     }
 }

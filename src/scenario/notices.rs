@@ -2,27 +2,36 @@
 
 use super::{Estimate, Scenario};
 use crate::choice::Choice;
-use crate::forward::Kernel;
+use crate::forward::{Kernel, Packing};
 use crate::hardware::Generation;
 use crate::import::Origin;
-use crate::model::{Experts, Mlp, Role};
+use crate::model::quant::{Format, Formats};
+use crate::model::{Layer, Role, Sparsity};
 use crate::precision::Precision;
 use crate::units::count::{grouped, plural};
 
 type Check = fn(&Scenario, &Estimate) -> Option<String>;
 
 pub fn notices(scenario: &Scenario, estimate: &Estimate) -> Vec<String> {
-    let checks: [Check; 8] = [
+    let checks: [Check; 14] = [
         untrainable,
         typical_shape,
+        approximate,
         beyond_context,
+        checkpoint,
         other_precision,
         other_kernel,
+        plain_scan,
+        sparsity,
         unquantised_experts,
         padded_experts,
+        towers,
+        encoder,
         rocm,
     ];
-    checks.iter().filter_map(|check| check(scenario, estimate)).collect()
+    let mut notices = scenario.model.notes().to_vec();
+    notices.extend(checks.iter().filter_map(|check| check(scenario, estimate)));
+    notices
 }
 
 fn untrainable(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
@@ -41,7 +50,7 @@ fn untrainable(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
 }
 
 fn typical_shape(scenario: &Scenario, _: &Estimate) -> Option<String> {
-    let model = scenario.model.architecture();
+    let model = scenario.model.unedited();
     (*scenario.model.origin() == Origin::Typical).then(|| {
         format!(
             "Only the size is known, so a typical shape like Llama's is assumed: {} of width {} and a \
@@ -50,6 +59,61 @@ fn typical_shape(scenario: &Scenario, _: &Estimate) -> Option<String> {
             grouped(model.hidden),
             grouped(model.vocab)
         )
+    })
+}
+
+fn approximate(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    scenario.is_approximate().then(|| {
+        "This figure is approximate: no trace stands behind this model's working tensors, so the \
+         band for “tight” is wider."
+            .to_owned()
+    })
+}
+
+fn checkpoint(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    let model = scenario.model.architecture();
+    let label = model.any_format().map_or("quantised", |format| format.label);
+    let outcome = match (scenario.packing(), scenario.is_training()) {
+        (Packing::AsStored, _) => "They are counted so, and the precision applies to the rest.",
+        (_, true) => "They cannot be trained in that form, so they are counted unpacked.",
+        (_, false) => "This card has no FP8, so transformers unpacks them.",
+    };
+    model.is_quantised().then(|| format!("This checkpoint's weights are {label}. {outcome}"))
+}
+
+fn plain_scan(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    let is_recurrent = scenario.model.architecture().layers.kinds().iter().any(Layer::is_recurrent);
+    (is_recurrent && scenario.usable_kernel() != Kernel::Flash).then(|| {
+        "Its recurrent layers are counted as transformers runs them alone, which takes much memory. \
+         With the mamba-ssm or flash-linear-attention kernels installed, choose FlashAttention."
+            .to_owned()
+    })
+}
+
+fn sparsity(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    let case = match scenario.sparsity {
+        Sparsity::Dense => return None,
+        Sparsity::Unstructured => "PyTorch has no compact format for scattered zeros.",
+        _ if scenario.packing() == Packing::OnLoading(Format::SPARSE) => {
+            "Linear layers are counted in PyTorch's 2:4 format, at 9/16 of their size."
+        }
+        _ => "The 2:4 format is only for serving 16-bit weights, from Ampere on.",
+    };
+    Some([case, " Zeroing weights in a dense format saves nothing."].concat())
+}
+
+fn towers(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    let counts = scenario.model.counts();
+    (counts.text < counts.total).then(|| {
+        "The input is taken to be text: vision and audio towers add their weights only.".to_owned()
+    })
+}
+
+fn encoder(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    let has_decoder =
+        scenario.model.architecture().layers.kinds().iter().any(|layer| layer.cross.is_some());
+    has_decoder.then(|| {
+        "The encoder's input and the decoder's are each taken to be one sequence long.".to_owned()
     })
 }
 
@@ -81,23 +145,31 @@ fn other_precision(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
 }
 
 fn other_kernel(scenario: &Scenario, _: &Estimate) -> Option<String> {
-    (scenario.kernel == Kernel::Flash && scenario.usable_kernel() != Kernel::Flash).then(|| {
-        "FlashAttention needs 16-bit arithmetic and a card from Ampere on, so SDPA is counted."
-            .to_owned()
-    })
+    let (asked, used) = (scenario.kernel, scenario.usable_kernel());
+    let cause = match asked {
+        Kernel::Flash if scenario.model.architecture().has_flash => {
+            "needs 16-bit arithmetic and a card from Ampere on"
+        }
+        _ => "is not written for this model in transformers",
+    };
+    (asked != used)
+        .then(|| format!("{} {cause}, so {} attention is counted.", asked.label(), used.label()))
 }
 
 fn unquantised_experts(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
-    estimate.ledger.as_ref().and(experts(scenario))?;
-    let quant = scenario.loaded_precision().quant()?;
-    (!quant.converts(Role::Experts)).then(|| {
-        "bitsandbytes does not quantise transformers' stacked experts, which are most of this model.".to_owned()
+    estimate.ledger.as_ref().and(scenario.model.architecture().experts())?;
+    let Packing::OnLoading(format) = scenario.packing() else { return None };
+    Formats::on_loading(format).of(Role::Experts).is_none().then(|| {
+        format!(
+            "transformers does not convert stacked experts, most of this model, to {}.",
+            format.label
+        )
     })
 }
 
 fn padded_experts(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
     let layout = estimate.layout.filter(|layout| layout.is_fully_sharded())?;
-    let count = experts(scenario)?.count;
+    let count = scenario.model.architecture().experts()?.count;
     let padded = count.next_multiple_of(layout.shards());
     (padded > count).then(|| {
         format!(
@@ -112,11 +184,4 @@ fn padded_experts(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
 fn rocm(scenario: &Scenario, _: &Estimate) -> Option<String> {
     (scenario.card.generation == Generation::Amd)
         .then(|| "The kernels and allowances are CUDA's; none was checked under ROCm.".to_owned())
-}
-
-fn experts(scenario: &Scenario) -> Option<Experts> {
-    scenario.model.architecture().layers.kinds().iter().find_map(|layer| match layer.mlp {
-        Mlp::Experts(experts) => Some(experts),
-        Mlp::Dense(_) => None,
-    })
 }

@@ -17,12 +17,15 @@ choices! {
 const MAY_NEED_MORE_PERCENT: u64 = 5;
 /// There may be no slack at all.
 const MAY_NEED_LESS_PERCENT: u64 = 2;
+/// How far all but the weights may be off, either way, where no trace stands behind them.
+pub const APPROXIMATE_PERCENT: u64 = 30;
 
 impl Verdict {
-    pub fn of(total: Bytes, capacity: Bytes) -> Self {
-        if total + total.percent(MAY_NEED_MORE_PERCENT) <= capacity {
+    /// `doubt` widens the band in which the verdict is `Tight`.
+    pub fn of(total: Bytes, doubt: Bytes, capacity: Bytes) -> Self {
+        if total + doubt + total.percent(MAY_NEED_MORE_PERCENT) <= capacity {
             Self::Fits
-        } else if total - total.percent(MAY_NEED_LESS_PERCENT) <= capacity {
+        } else if total - doubt - total.percent(MAY_NEED_LESS_PERCENT) <= capacity {
             Self::Tight
         } else {
             Self::TooBig

@@ -2,25 +2,25 @@
 
 mod split;
 
-use crate::forward::{Call, Job, Pass, Purpose};
-use crate::ledger::{Block, Ledger, Stage, Tensor};
+use crate::forward::{Call, Job, Packing, Pass, Purpose};
+use crate::ledger::{Axis, Block, Category, Ledger, Name, Shape, Stage, Tensor};
 use crate::model::Role;
-use crate::precision::Precision;
+use crate::units::Dtype;
 
 /// The release of transformers whose code this follows.
 pub const RELEASE: &str = "5.17.0";
 
 /// The fullest GPU, when whole layers are dealt out in order as evenly as they can be.
-pub fn ledger(job: Job, precision: Precision, gpus: u64) -> Ledger {
-    let (dtype, quant) = (precision.compute(), precision.quant());
-    let call = Call { job, dtype, autocast: None, quant, purpose: Purpose::Prefill };
+pub fn ledger(job: Job, dtype: Dtype, gpus: u64) -> Ledger {
+    let call = Call { job, dtype, autocast: None, purpose: Purpose::Prefill };
     let layers = &job.model.layers;
     let block = |layer| Block::new(with_weights(Pass::layer(&call, layer, false), |_| true));
     let kinds: Vec<_> = layers.kinds().iter().map(block).collect();
 
     // The first GPU has the embedding, which may be the output layer too, and the last has the rest.
     let root = |first: bool, last: bool| {
-        let is_here = |role| if role == Role::Embedding { first } else { last };
+        let is_here =
+            |role| if matches!(role, Role::Embedding | Role::Tower) { first } else { last };
         Block::new(with_weights(Pass::root(&call, false), is_here))
     };
     if gpus == 1 {
@@ -42,9 +42,23 @@ pub fn ledger(job: Job, precision: Precision, gpus: u64) -> Ledger {
 
 fn with_weights(pass: Pass, is_here: impl Fn(Role) -> bool) -> Vec<Tensor> {
     let mut tensors = pass.tape.into_tensors();
-    for parameter in pass.parameters.iter().filter(|parameter| is_here(parameter.weight.role)) {
+    let parameters = pass.parameters.iter().filter(|parameter| is_here(parameter.weight.role));
+    if let Some(stored) = pass.call.model.stored.filter(|_| pass.call.packing == Packing::AsStored)
+    {
+        let count =
+            parameters.map(|parameter| parameter.weight.elements()).fold(0, u64::saturating_add);
+        let shape = Shape::new(&[Axis::Bytes.of(stored.bytes_of(count).0)]);
+        tensors.push(Tensor::resident(
+            Name::new("share of the file", ""),
+            Category::Weights,
+            shape,
+            Dtype::Byte,
+        ));
+        return tensors;
+    }
+    for parameter in parameters {
         tensors.push(parameter.tensor(parameter.dtype));
-        tensors.extend(parameter.scales());
+        parameter.add_companions(&mut tensors);
     }
     tensors
 }

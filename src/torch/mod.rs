@@ -182,6 +182,27 @@ impl Tape {
         op.done()
     }
 
+    /// Where the record stands, for [`Self::forget_since`].
+    pub fn mark(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// As if the operations since the mark had run under `no_grad`.
+    pub fn forget_since(&mut self, mark: usize) {
+        self.nodes.truncate(mark);
+    }
+
+    /// As if no operation had run.
+    pub fn forget_all_but_leaves(&mut self) {
+        self.nodes.clear();
+        self.tensors.iter_mut().for_each(|tensor| tensor.copies = 0);
+    }
+
+    /// The tensor that owns the memory of a view.
+    pub fn storage(&self, var: Var) -> Var {
+        self.value(var).storage
+    }
+
     /// Notes that a Python variable still refers to the tensor.
     pub fn hold(&mut self, var: Var) {
         self.keep(var, self.now);
@@ -244,10 +265,29 @@ impl<'a> Op<'a> {
         self.saves(self.node.output)
     }
 
-    /// Allocates a second result that only the backward pass reads.
-    pub fn saves_new(&mut self, part: &'static str, shape: Shape, dtype: Dtype) -> &mut Self {
+    /// Allocates further results that only the backward pass reads.
+    pub fn saves_new(
+        &mut self,
+        part: &'static str,
+        shape: Shape,
+        dtype: Dtype,
+        copies: u32,
+    ) -> &mut Self {
         let extra = self.tape.allocate(part, shape, dtype);
+        self.tape.tensor_mut(extra).copies = copies;
         self.saves(extra)
+    }
+
+    pub fn scratch_new(
+        &mut self,
+        part: &'static str,
+        shape: Shape,
+        dtype: Dtype,
+        copies: u32,
+    ) -> &mut Self {
+        let scratch = self.tape.allocate(part, shape, dtype);
+        self.tape.tensor_mut(scratch).copies = copies;
+        self
     }
 
     /// Adds another view of `x` to the results. Call it before anything else allocates.

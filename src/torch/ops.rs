@@ -98,7 +98,7 @@ impl Tape {
     pub fn dropout(&mut self, x: Var) -> Var {
         let shape = self.shape(x);
         let mut op = self.op_like("after dropout", x);
-        op.reads(x, Grad::New).saves_new("dropout mask", shape, Dtype::Bool).done()
+        op.reads(x, Grad::New).saves_new("dropout mask", shape, Dtype::Bool, 1).done()
     }
 
     /// `a @ b`, with a result of the given shape. Autocast has had its turn.
@@ -115,15 +115,9 @@ impl Tape {
         self.matmul(part, x, weight, self.shape(x).with_last(outputs))
     }
 
-    /// A bias, which is added in place.
-    pub fn add_bias(&mut self, x: Var, bias: Var) -> Var {
-        self.view_op(x, self.shape(x)).reads(x, Grad::Through).reads(bias, Grad::New).done()
-    }
-
-    /// Rows of a table. The table's gradient is dense.
-    pub fn lookup(&mut self, table: Var, rows: Dim) -> Var {
-        let shape = Shape::new(&[rows, self.shape(table).last()]);
-        self.op("output", shape, self.dtype(table)).reads(table, Grad::New).done()
+    /// `x += other`: no new tensor, but `other` gets a gradient.
+    pub fn in_place_with(&mut self, x: Var, other: Var) -> Var {
+        self.view_op(x, self.shape(x)).reads(x, Grad::Through).reads(other, Grad::New).done()
     }
 
     /// The mean negative log-likelihood. Its gradient is as large as the logits.

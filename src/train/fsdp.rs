@@ -5,6 +5,7 @@ use super::Placement;
 use crate::forward::{Parameter, Pass};
 use crate::ledger::Stage::*;
 use crate::ledger::{At, Axis, Category, Form, Name, Tensor};
+use crate::model::Role;
 use crate::parallel::Strategy;
 
 /// In `Reduce`, the gradients are first packed, then freed as their shard arrives.
@@ -40,12 +41,13 @@ pub(super) fn root(pass: Pass, placement: &Placement) -> Vec<Tensor> {
 /// The pass's own tensors, the shards, and the reduce-scatter of the gradients.
 fn sharded(pass: Pass, placement: &Placement) -> (Vec<Tensor>, Vec<Parameter>) {
     let Pass { mut tape, parameters, .. } = pass;
-    let mut last_gradient = None;
+    let (mut last_gradient, mut learned) = (None, Vec::with_capacity(parameters.len()));
     for parameter in &parameters {
         if let Some(gradient) = tape.grad(parameter.var) {
             tape.keep(gradient, PACKING);
             tape.tensor_mut(gradient).category = Category::Buffers;
             last_gradient = Some(gradient);
+            learned.push(parameter);
         }
     }
     // A loop variable of `foreach_reduce` still refers to it.
@@ -58,15 +60,14 @@ fn sharded(pass: Pass, placement: &Placement) -> (Vec<Tensor>, Vec<Parameter>) {
     for parameter in &parameters {
         let shard = with_rows(at_rest(parameter), |rows| rows.div_ceil(shards));
         tensors.push(shard);
-        tensors.extend(parameter.scales());
-        if parameter.trainable {
+        parameter.add_companions(&mut tensors);
+        if learned.iter().any(|other| other.var == parameter.var) {
             let (name, category) = (shard.name.as_form(Form::Gradient), Category::Gradients);
             tensors.push(Tensor { name, category, born: SCATTERING, ..shard });
             placement.optimizer.add_tensors(&shard, &mut tensors);
         }
     }
-    let trainable = parameters.iter().filter(|parameter| parameter.trainable);
-    let gradients = trainable.map(|parameter| padded(at_rest(parameter), shards));
+    let gradients = learned.iter().map(|parameter| padded(at_rest(parameter), shards));
     let input =
         Tensor::flat(Name::new("FSDP", "reduce-scatter input"), Category::Buffers, gradients);
     tensors.extend(input.map(|input| input.living(PACKING, JustReduced.end())));
@@ -79,7 +80,9 @@ fn gathered<'a>(
     placement: &Placement,
 ) -> (impl Iterator<Item = Tensor> + use<'a>, Option<Tensor>) {
     let shards = placement.layout.shards();
-    let weights = parameters.iter().map(move |parameter| {
+    // A tower's layers are groups of their own, which text never gathers.
+    let used = parameters.iter().filter(|parameter| parameter.weight.role != Role::Tower);
+    let weights = used.map(move |parameter| {
         let weight = padded(parameter.tensor(parameter.dtype), shards);
         Tensor { name: weight.name.as_form(Form::Gathered), category: Category::Buffers, ..weight }
     });

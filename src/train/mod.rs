@@ -9,6 +9,7 @@ pub use optimizer::Optimizer;
 use crate::choice::choices;
 use crate::forward::{Call, Job, Lora, Pass, Purpose, Targets};
 use crate::ledger::{Block, Ledger};
+use crate::model::quant;
 use crate::parallel::{Layout, Strategy};
 use crate::precision::Precision;
 use crate::units::Dtype;
@@ -42,11 +43,17 @@ struct Placement {
 impl Recipe {
     /// Quantised weights have no gradient, so only adapters beside them can be trained.
     pub fn can_train(&self, precision: Precision) -> bool {
-        precision.quant().is_none() || (self.tuning != Tuning::Full && precision != Precision::Fp8)
+        precision.format().is_none() || (self.tuning != Tuning::Full && precision != Precision::Fp8)
     }
 }
 
-pub fn ledger(job: Job, precision: Precision, recipe: &Recipe, layout: Layout) -> Ledger {
+/// The error is a sentence.
+pub fn ledger(
+    job: Job,
+    precision: Precision,
+    recipe: &Recipe,
+    layout: Layout,
+) -> Result<Ledger, &'static str> {
     // Without shards to cast as they are gathered, mixed precision is autocast.
     let casts_shards = precision == Precision::Mixed && layout.is_fully_sharded();
     let call = call(job, precision, recipe, casts_shards);
@@ -57,9 +64,23 @@ pub fn ledger(job: Job, precision: Precision, recipe: &Recipe, layout: Layout) -
     let mut order = layers.order().to_vec();
     let mut passes: Vec<_> =
         layers.kinds().iter().map(|kind| Pass::layer(&call, kind, true)).collect();
+    if !passes.iter().any(Pass::learns) {
+        return Err(
+            "This model has none of the layers that LoRA is to adapt. Choose other targets.",
+        );
+    }
     if !call.first_input_needs_grad() {
-        passes.push(Pass::layer(&call, &layers.kinds()[order[0]], false));
-        order[0] = passes.len() - 1;
+        // Up to the first adapter, no layer's input needs a gradient.
+        let mut variants = vec![None; passes.len()];
+        for kind in &mut order {
+            *kind = *variants[*kind].get_or_insert_with(|| {
+                passes.push(Pass::layer(&call, &layers.kinds()[*kind], false));
+                passes.len() - 1
+            });
+            if passes[*kind].learns() {
+                break;
+            }
+        }
     }
     let root = Pass::root(&call, passes[order[0]].keeps_input);
 
@@ -74,13 +95,14 @@ pub fn ledger(job: Job, precision: Precision, recipe: &Recipe, layout: Layout) -
     };
     let layer = if layout.is_fully_sharded() { fsdp::layer } else { replicated::tensors };
     let kinds = passes.into_iter().map(|pass| Block::new(layer(pass, &placement))).collect();
-    Ledger::new(Block::new(root), kinds, order, true)
+    Ok(Ledger::new(Block::new(root), kinds, order, true))
 }
 
 fn call<'a>(job: Job<'a>, precision: Precision, recipe: &Recipe, casts_shards: bool) -> Call<'a> {
-    let (compute, quant) = (precision.compute(), precision.quant());
-    // peft's `prepare_model_for_kbit_training` raises what is not quantised to fp32.
-    let autocasts = quant.is_some() || (precision.has_master_weights() && !casts_shards);
+    let compute = precision.compute();
+    // peft's `prepare_model_for_kbit_training` raises what bitsandbytes left alone to fp32.
+    let is_raised = job.format().is_some_and(|format| format.kernel != quant::Kernel::Unpack);
+    let autocasts = is_raised || (precision.has_master_weights() && !casts_shards);
     let lora = (recipe.tuning != Tuning::Full).then_some(Lora {
         rank: recipe.rank,
         targets: recipe.targets,
@@ -90,7 +112,6 @@ fn call<'a>(job: Job<'a>, precision: Precision, recipe: &Recipe, casts_shards: b
         job,
         dtype: if autocasts { Dtype::F32 } else { compute },
         autocast: autocasts.then_some(compute),
-        quant,
         purpose: Purpose::Train { lora, checkpointing: recipe.checkpointing },
     }
 }

@@ -7,20 +7,20 @@ use crate::parallel::Strategy;
 
 pub(super) fn tensors(pass: Pass, placement: &Placement) -> Vec<Tensor> {
     let Pass { mut tape, parameters, .. } = pass;
-    for gradient in parameters.iter().map(|parameter| parameter.var) {
-        if let Some(gradient) = tape.grad(gradient) {
+    let mut states = Vec::with_capacity(2 * parameters.len());
+    for parameter in &parameters {
+        let weight = parameter.tensor(parameter.dtype);
+        states.push(weight);
+        parameter.add_companions(&mut states);
+        if let Some(gradient) = tape.grad(parameter.var) {
             tape.keep(gradient, Stage::Update.start());
+            if placement.layout.strategy() != Strategy::Zero1 {
+                placement.optimizer.add_tensors(&weight, &mut states);
+            }
         }
     }
     let mut tensors = tape.into_tensors();
-    for parameter in &parameters {
-        let weight = parameter.tensor(parameter.dtype);
-        tensors.push(weight);
-        tensors.extend(parameter.scales());
-        if parameter.trainable && placement.layout.strategy() != Strategy::Zero1 {
-            placement.optimizer.add_tensors(&weight, &mut tensors);
-        }
-    }
+    tensors.append(&mut states);
     if placement.layout.gpus() > 1 {
         tensors.extend(buckets(&parameters));
     }

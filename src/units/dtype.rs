@@ -11,6 +11,10 @@ pub enum Dtype {
     I32,
     I8,
     I4,
+    /// Any other number of bits.
+    Bits(u8),
+    /// Two of every four 16-bit values, and two bits for the place of each.
+    Sparse16,
     Bool,
     /// A buffer that is counted in bytes.
     Byte,
@@ -28,6 +32,8 @@ impl Dtype {
             Self::I32 => ("int32", 1, 4),
             Self::I8 => ("int8", 1, 1),
             Self::I4 => ("4-bit", 2, 1),
+            Self::Bits(bits) => ("packed", 8, bits as u64),
+            Self::Sparse16 => ("2:4 sparse", 8, 9),
             Self::Bool => ("bool", 1, 1),
             Self::Byte => ("byte", 1, 1),
         }
@@ -40,7 +46,7 @@ impl Dtype {
     pub fn size(self, elements: u64) -> Bytes {
         match self.facts() {
             (_, 1, bytes) => Bytes(elements) * bytes,
-            (_, block, bytes) => Bytes(elements.div_ceil(block)) * bytes,
+            (_, block, bytes) => Bytes((Bytes(elements) * bytes).0.div_ceil(block)),
         }
     }
 

@@ -1,29 +1,87 @@
-//! A family is the keys of its `config.json` and their defaults, as in transformers 5.17. Each
-//! ends in an [`Architecture`], and nothing later asks which family it was.
+//! A family is the way its parts differ from Llama's, and the defaults of its `config.json`, as
+//! in transformers 5.17. It ends in an [`Architecture`], and nothing later asks which it was.
 
-mod common;
+mod classic;
+mod deepseek;
+mod encoders;
 mod gemma;
-mod gpt;
+mod hybrid;
 mod llama;
 mod qwen;
 
 use super::keys::{Keys, Read};
-use crate::model::Architecture;
+use crate::model::{Architecture, Attention, Dense, Embedding, Experts, NormKind, Wiring};
 
 pub struct Family {
-    pub model_type: &'static str,
-    /// JSON: what transformers supplies for a key that is left out.
+    /// Its values of `model_type`, between spaces.
+    pub types: &'static str,
+    /// JSON: see [`Keys`]. The section `nested` adds those that hold only within a `text_config`.
     pub defaults: &'static str,
-    pub read: fn(&Keys) -> Read<Architecture>,
+    /// These three have no sizes yet. An `output_bias` or a `softcap` says that the key is heeded.
+    pub attention: Attention,
+    pub dense: Dense,
+    pub experts: Experts,
+    /// Its `positions` are the rows beyond the longest sequence.
+    pub embedding: Embedding,
+    pub norm: NormKind,
+    pub wiring: Wiring,
+    pub keeps_branch: bool,
+    /// A layer holds a mixer or an MLP, never both.
+    pub one_branch: bool,
+    /// Whether `sliding_window` is heeded even with no list of layer types.
+    pub has_windows: bool,
+    pub has_sdpa: bool,
+    pub has_flash: bool,
+    pub is_traced: bool,
+    /// Whatever only this family does.
+    pub finish: fn(&Keys, &mut Architecture) -> Read<()>,
 }
 
-const FAMILIES: [&[Family]; 4] = [llama::FAMILIES, qwen::FAMILIES, gemma::FAMILIES, gpt::FAMILIES];
+const ATTENTION: Attention = Attention { output_bias: true, ..Attention::PLAIN };
 
-pub fn find(model_type: &str) -> Read<&'static Family> {
-    let mut families = FAMILIES.into_iter().flatten();
-    families.find(|family| family.model_type == model_type).ok_or_else(|| {
-        let known: Vec<_> =
-            FAMILIES.into_iter().flatten().map(|family| family.model_type).collect();
-        format!("its `model_type` is none of {}", known.join(", "))
-    })
+const LLAMA: Family = Family {
+    types: "",
+    defaults: "{}",
+    attention: ATTENTION,
+    dense: Dense::GATED,
+    experts: Experts::PLAIN,
+    embedding: Embedding::PLAIN,
+    norm: NormKind::Rms,
+    wiring: Wiring::PreNorm,
+    keeps_branch: false,
+    one_branch: false,
+    has_windows: false,
+    has_sdpa: true,
+    has_flash: true,
+    is_traced: true,
+    finish: |_, _| Ok(()),
+};
+
+/// How a model of no known type is read.
+pub static LIKE_LLAMA: Family = Family { has_windows: true, is_traced: false, ..LLAMA };
+pub static LIKE_GPT: Family = Family { dense: Dense::UNGATED, norm: NormKind::Layer, ..LIKE_LLAMA };
+
+static FAMILIES: [&[Family]; 7] = [
+    llama::FAMILIES,
+    qwen::FAMILIES,
+    gemma::FAMILIES,
+    deepseek::FAMILIES,
+    hybrid::FAMILIES,
+    classic::FAMILIES,
+    encoders::FAMILIES,
+];
+
+/// Letter case and separators do not matter, so `MiniMaxM2` finds `minimax_m2`.
+pub fn find(name: &str) -> Option<&'static Family> {
+    let letters = |name: &str| {
+        name.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|letter| letter | 0x20)
+            .collect::<Vec<_>>()
+    };
+    let wanted = letters(name);
+    let is_named = |family: &&Family| {
+        family.types.split(' ').any(|other| other.len() >= wanted.len() && letters(other) == wanted)
+    };
+    FAMILIES.into_iter().flatten().find(is_named)
 }
