@@ -37,7 +37,8 @@ def cuda_attention(
     gqa = options.pop("enable_gqa", False)
     qkv = autocast_inputs(query, key, value)
     query = qkv[0]
-    if ampere and attn_mask is None and query.dtype != torch.float32:
+    suits_flash = attn_mask is None and query.size(-1) == value.size(-1) <= 256
+    if ampere and suits_flash and query.dtype != torch.float32:
         return aten._scaled_dot_product_flash_attention(*qkv, **options)[0]
     if attn_mask is not None:  # every call turns the boolean mask into an additive one of its own
         width = attn_mask.size(-1)

@@ -29,9 +29,9 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 from cuda_paths import FLASH_STAND_IN, cuda_behaviour
 from meter import fake_execution, held_bytes
+from models import Json, build_model, cached_tensors
 from quantised import quantise
 
-Json = dict[str, Any]
 QV_TARGETS = {"gpt2": ["c_attn"], "gpt_neox": ["query_key_value"], "phi3": ["qkv_proj"]}
 KO_TARGETS = {"gpt2": ["attn.c_proj"], "gpt_neox": ["dense"], "phi3": ["o_proj"]}
 QUANTISED = ("int8", "int4")
@@ -71,15 +71,12 @@ def build(case: Json, folder: Path, device: str, mesh: Any = None) -> nn.Module:
         raise ValueError("serving is traced on one GPU only")
     keys = case["config"]
     keys = json.loads((folder / keys).read_text()) if isinstance(keys, str) else keys
-    config = transformers.AutoConfig.for_model(**keys)
     dtype = LOADED_AS.get(case["precision"], torch.float32)
     attention = case["attention"]
     if attention == "flash":
         attention = "flash_attention_2" if device == "cuda" else FLASH_STAND_IN
     with torch.device(device):
-        model: Any = transformers.AutoModelForCausalLM.from_config(
-            config, dtype=dtype, attn_implementation=attention
-        )
+        model = build_model(keys, dtype=dtype, attn_implementation=attention)
     if case["precision"] in QUANTISED:
         quantise(model, case["precision"], device)
     if case["mode"] == "serve":
@@ -89,7 +86,7 @@ def build(case: Json, folder: Path, device: str, mesh: Any = None) -> nn.Module:
     if case["checkpointing"]:
         model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
     if case["tuning"] == "lora":
-        targets = lora_targets(case["targets"], config.model_type)
+        targets = lora_targets(case["targets"], keys["model_type"])
         lora = peft.LoraConfig(task_type="CAUSAL_LM", r=case["rank"], target_modules=targets)
         model = peft.get_peft_model(model, lora)
     if mesh is not None:
@@ -146,8 +143,9 @@ def prefill(model: Any, tokens: Tensor, mark: Callable[[], Any]) -> Json:
     cache, mask = transformers.DynamicCache(config=model.config), torch.ones_like(tokens)
     inputs = {"input_ids": tokens, "attention_mask": mask, "position_ids": mask.cumsum(-1) - 1}
     steady, _ = mark()
-    model(**inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
-    entries = [t for layer in cache.layers for t in (layer.keys, layer.values)]
+    inputs["cache_params" if "mamba" in model.config.model_type else "past_key_values"] = cache
+    model(**inputs, use_cache=True, logits_to_keep=1)
+    entries = cached_tensors(cache)
     return {
         "phase_peaks": {"prefill": mark()[1]},
         "steady_bytes": steady,
