@@ -5,8 +5,10 @@
 
 pub mod choice;
 
+pub mod files;
 pub mod units;
 
+pub mod hub;
 pub mod ledger;
 
 pub mod hardware;
@@ -19,6 +21,7 @@ pub mod import;
 pub mod precision;
 pub mod rule;
 
+pub mod search;
 pub mod serve;
 pub mod train;
 
