@@ -54,6 +54,10 @@ impl El {
         self
     }
 
+    pub fn set_text(&self, text: &str) {
+        self.0.set_text_content(Some(text));
+    }
+
     pub fn child(self, child: Self) -> Self {
         _ = self.0.append_child(&child.0);
         self

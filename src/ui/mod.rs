@@ -4,11 +4,14 @@ mod app;
 mod browser;
 mod controls;
 mod element;
+pub mod importer;
 mod page;
 mod results;
 mod share;
 
 use leptos::prelude::{document, mount_to_body};
+
+pub use self::browser::part::Page;
 
 pub fn mount() {
     mount_to_body(|| {

@@ -9,6 +9,7 @@ use super::{controls, results, share};
 use crate::link::{self, State};
 
 pub fn page(app: App) -> El {
+    controls::accept_drops(app);
     let is_compact = flag(move || app.state().embed);
     el("div").live_children(move || vec![if is_compact.get() { compact(app) } else { whole(app) }])
 }

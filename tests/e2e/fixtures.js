@@ -54,8 +54,11 @@ export const test = base.extend({
   site: server(serveSite),
   host: server(serveHost),
 
+  // The complaints that a test causes on purpose.
+  expected: [null, { option: true }],
+
   // Fails the test on any error, breach of the content policy, or request to another host.
-  page: async ({ page }, use) => {
+  page: async ({ page, expected }, use) => {
     const complaints = [];
     page.on("pageerror", (error) => complaints.push(error.message));
     page.on("console", (line) => {
@@ -65,7 +68,7 @@ export const test = base.extend({
       if (!/^(data:|http:\/\/127\.0\.0\.1:)/.test(request.url())) complaints.push(request.url());
     });
     await use(page);
-    expect(complaints).toEqual([]);
+    expect(complaints.filter((complaint) => !expected?.test(complaint))).toEqual([]);
   },
 
   open: ({ page, site }, use) =>

@@ -7,7 +7,8 @@ test("a colleague who opens a shared link gets the same report", async ({
 }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   const mine = await open();
-  await page.getByLabel("Model").selectOption("Qwen3 32B");
+  await page.getByLabel("Model").click();
+  await page.getByRole("option", { name: "Qwen3 32B", exact: true }).click();
   await mine.slider("GPU count").press("ArrowRight");
   await mine.button("Share").click();
   await expect(page.getByText("The link is copied.")).toBeVisible();
@@ -39,7 +40,7 @@ test("editing the fragment changes the page", async ({ open, page }) => {
   const calculator = await open();
   await page.evaluate(() => (location.hash = "model=gpt2&gpu=rtx-2060&gpus=1&seq=1024"));
   await expect(calculator.verdict).toContainText("of 5.60 GiB on one RTX 2060");
-  await expect(page.getByLabel("Model")).toHaveValue("gpt2");
+  await expect(page.getByLabel("Model")).toHaveText("GPT-2");
 });
 
 test("a bad key is named, as text, and costs nothing else", async ({ open, page }) => {

@@ -38,9 +38,7 @@ test("every slider works by keyboard and speaks its value", async ({ open }) => 
     await calculator.slider(name).press("ArrowRight");
     await expect(calculator.slider(name)).toHaveAttribute("aria-valuetext", value);
   }
-  await expect(calculator.view.getByLabel("Model").locator(":checked")).toHaveText(
-    "A typical 9B model",
-  );
+  await expect(calculator.view.getByLabel("Model")).toHaveText("A typical 9B model");
   await expect(calculator.notices).toContainText(["typical shape"]);
 });
 

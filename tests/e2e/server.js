@@ -13,8 +13,9 @@ const TYPES = {
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };
-const POLICY =
-  "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self'; img-src 'self'";
+// The Hub redirects large files to its own hosts under either domain.
+const HUB = "https://huggingface.co https://*.huggingface.co https://*.hf.co";
+const POLICY = `default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self' ${HUB}; img-src 'self'`;
 
 async function listen(handler) {
   const server = createServer(handler);
@@ -26,8 +27,10 @@ export async function serveSite() {
   const files = new Map(
     readdirSync(DIST).map((name) => [name, brotliCompressSync(readFileSync(new URL(name, DIST)))]),
   );
+  const mounted = new Map();
   const { origin, close } = await listen((request, response) => {
     const path = request.url.split("?")[0];
+    if (mounted.has(path)) return mounted.get(path)(request, response);
     const name = path.startsWith(SUB_PATH) && (path.slice(SUB_PATH.length) || "index.html");
     if (!files.has(name)) return response.writeHead(404).end();
     response.writeHead(200, {
@@ -39,7 +42,12 @@ export async function serveSite() {
     });
     response.end(files.get(name));
   });
-  return { url: origin + SUB_PATH, close };
+  // For what a mocked route cannot be: the target of a redirect, or a stream.
+  const mount = (path, handler) => {
+    mounted.set(path, handler);
+    return origin + path;
+  };
+  return { url: origin + SUB_PATH, mount, close };
 }
 
 // A blog post on another origin, which frames `?src=` and keeps every message that it is sent.

@@ -1,8 +1,10 @@
 //! `cargo xtask`: the project's commands. Each installs what it needs.
 
+mod parts;
 mod tools;
 
 use std::env;
+use std::path::Path;
 use std::process::ExitCode;
 
 use tools::{Outcome, WASM, run};
@@ -11,7 +13,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   serve [OPTIONS]  build the page and open it; the options go to `trunk serve`
   build            write the release site to dist/
   test             check formatting, lints and types, then run every test
-  bench            time the estimator and the page
+  bench            time the estimator, the page and imports
   accuracy         print the figures of docs/accuracy.md";
 
 /// Optimised code, without the wasm-opt that `--release` asks for.
@@ -47,9 +49,12 @@ fn trunk(arguments: &[&str]) -> Outcome {
 fn build() -> Outcome {
     if let Err(cause) = tools::install_node_packages() {
         eprintln!("{cause}. wasm-opt comes from npm, so the site will be about a tenth larger.");
-        return trunk(&[&["build"], &UNSHRUNK[..]].concat());
+        trunk(&[&["build"], &UNSHRUNK[..]].concat())?;
+    } else {
+        trunk(&["build", "--release"])?;
     }
-    trunk(&["build", "--release"])
+    parts::stamp(&Path::new(tools::ROOT).join("dist"))
+        .map_err(|error| format!("dist/ is incomplete: {error}"))
 }
 
 fn test() -> Outcome {
@@ -68,5 +73,6 @@ fn bench() -> Outcome {
     run("cargo", &["bench", "--quiet", "--bench", "estimate"])?;
     build()?;
     tools::install_chromium()?;
-    run("node", &["tests/bench/page.js"])
+    run("node", &["tests/bench/page.js"])?;
+    run("node", &["tests/bench/import.js"])
 }

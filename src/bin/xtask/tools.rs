@@ -8,7 +8,7 @@ pub type Outcome = Result<(), String>;
 
 pub const WASM: &str = "wasm32-unknown-unknown";
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Later releases need a newer Rust.
 const TRUNK: &str = "0.21.14";
 

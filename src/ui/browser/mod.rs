@@ -4,6 +4,7 @@
 pub mod address;
 pub mod clipboard;
 pub mod embed;
+pub mod part;
 pub mod screen;
 
 use wasm_bindgen::prelude::*;

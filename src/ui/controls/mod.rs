@@ -1,14 +1,16 @@
 //! Which controls there are, and when each is shown. Each sets one key of the link.
 
 mod fields;
+mod model;
 mod slider;
+
+pub use self::model::accept_drops;
 
 use self::fields::{checkbox, choice, number, option_elements, options_of, segmented, select};
 use super::app::App;
 use super::element::{El, el, text};
 use crate::forward::{Kernel, Targets};
 use crate::hardware::{CUSTOM, Card, GROUPS, Source};
-use crate::import::{Origin, presets};
 use crate::link::{Key, Method, Theme};
 use crate::parallel::Strategy;
 use crate::scenario::{Mode, Scenario};
@@ -64,7 +66,7 @@ pub fn panel(app: App) -> El {
     let [parameters, precision, gpus, seq, batch] = sliders(app);
     el("section.controls.card")
         .attr("aria-label", "Settings")
-        .children([model(app), parameters, precision, gpu(app)])
+        .children([model::button(app), parameters, precision, gpu(app)])
         .child(only_if(|s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")))
         .child(gpus)
         .child(seq)
@@ -72,17 +74,6 @@ pub fn panel(app: App) -> El {
         .child(only_if(Scenario::is_training, tuning))
         .child(savers)
         .child(only_if(|s| s.is_training() && (s.gpus > 1 || s.strategy.is_some()), parallelism))
-}
-
-fn model(app: App) -> El {
-    let other = el("option").attr("value", "").attr("hidden", "").live_text(move || {
-        let model = &app.state().scenario.model;
-        if matches!(model.origin(), Origin::Preset(_)) { "" } else { model.name() }.to_owned()
-    });
-    let mut options =
-        option_elements(presets::all().map(|preset| (preset.id, preset.name)).collect());
-    options.push(other);
-    select(app, "model", "Model", options)
 }
 
 fn gpu(app: App) -> El {
