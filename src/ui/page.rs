@@ -25,9 +25,10 @@ fn whole(app: App) -> El {
         controls::panel(app),
         results::details(app),
     ]);
-    let footer = el("footer")
-        .children(controls::display(app))
-        .child(text("p", "Everything is worked out in your browser. Nothing is sent anywhere."));
+    let footer = el("footer").children(controls::display(app)).child(text(
+        "p",
+        "Everything is worked out in your browser. Only a Hub model that you ask for is fetched.",
+    ));
     el("div.page").children([masthead, main, footer])
 }
 

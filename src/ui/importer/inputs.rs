@@ -34,8 +34,7 @@ pub fn build(page: Page) -> Rc<Dialog> {
     let search = options.search.clone().on("input", with(&dialog, |dialog, _| dialog.search()));
     let body = el("div.picker-body").children([
         el("header").children([title, close]),
-        text("label.note", "Search the presets, or give a Hugging Face id or link")
-            .attr("for", "picker-search"),
+        text("label.note", "A preset, or a Hugging Face id or link").attr("for", "picker-search"),
         search.on("keydown", with(&dialog, key)).on("paste", with(&dialog, paste_text)),
         dialog.progress.clone().children([bar, dialog.progress_text.clone(), cancel]),
         dialog.alert.clone(),
@@ -75,8 +74,7 @@ fn file_chooser(dialog: &Rc<Dialog>) -> El {
     let opened = input.clone();
     let button = text("button", "Choose files")
         .on("click", move |_| opened.dom::<HtmlInputElement>().click());
-    let note = "or drop them anywhere: config.json, GGUF, safetensors. Only headers are read, on \
-        your device.";
+    let note = "or drop config.json, GGUF or safetensors. Nothing is uploaded.";
     el("div.chooser").children([button, text("p.note", note), input])
 }
 
