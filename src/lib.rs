@@ -5,8 +5,10 @@
 
 pub mod choice;
 
+pub mod files;
 pub mod units;
 
+pub mod hub;
 pub mod ledger;
 
 pub mod hardware;
@@ -23,6 +25,7 @@ pub mod serve;
 pub mod train;
 
 pub mod scenario;
+pub mod search;
 
 pub mod chart;
 pub mod link;

@@ -16,13 +16,21 @@ fn presets_have_the_counts_that_transformers_gives() {
     let counts = rows(&common::fixture("preset-parameters.jsonl"));
     for preset in presets::all() {
         let row = counts.iter().find(|row| row["model"] == preset.id).expect(preset.id);
-        assert_eq!(
-            figures(&pair("model", preset.id)).parameters,
-            row["parameters"],
-            "{}",
-            preset.id
-        );
+        assert_eq!(differences(preset.config, row), [""; 0], "{}", preset.id);
     }
+}
+
+#[test]
+fn other_sizes_of_each_family_have_exact_counts_and_caches() {
+    let rows = rows(&common::fixture("other-sizes.jsonl"));
+    let wrong = |row: &Value| {
+        differences(&row["config"].to_string(), row)
+            .into_iter()
+            .map(|what| format!("{}: {what}", row["like"]))
+            .collect::<Vec<_>>()
+    };
+    let wrong: Vec<_> = rows.iter().flat_map(wrong).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]

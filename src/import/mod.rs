@@ -83,8 +83,8 @@ impl Model {
         &self.source.origin
     }
 
-    pub fn name(&self) -> &str {
-        &self.source.name
+    pub fn name(&self) -> String {
+        [&self.source.name, if self.edits == Edits::default() { "" } else { ", edited" }].concat()
     }
 
     /// What was assumed in reading it.

@@ -9,6 +9,7 @@ use super::{controls, results, share};
 use crate::link::{self, State};
 
 pub fn page(app: App) -> El {
+    controls::accept_drops(app);
     let is_compact = flag(move || app.state().embed);
     el("div").live_children(move || vec![if is_compact.get() { compact(app) } else { whole(app) }])
 }
@@ -24,9 +25,10 @@ fn whole(app: App) -> El {
         controls::panel(app),
         results::details(app),
     ]);
-    let footer = el("footer")
-        .children(controls::display(app))
-        .child(text("p", "Everything is worked out in your browser. Nothing is sent anywhere."));
+    let footer = el("footer").children(controls::display(app)).child(text(
+        "p",
+        "Everything is worked out in your browser. Only a Hub model that you ask for is fetched.",
+    ));
     el("div.page").children([masthead, main, footer])
 }
 
@@ -35,7 +37,7 @@ fn compact(app: App) -> El {
         Some(address::url(&link::encode(&State { embed: false, ..State::clone(&app.state()) })))
     };
     el("main.compact")
-        .child(el("h1").live_text(move || app.state().scenario.model.name().to_owned()))
+        .child(el("h1").live_text(move || app.state().scenario.model.name()))
         .child(results::summary(app))
         .child(results::notices(app))
         .child(el("div.sliders").children(controls::sliders(app)))

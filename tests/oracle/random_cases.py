@@ -7,10 +7,11 @@ far more often than it does for released models. That makes these the harder tes
 import argparse
 import json
 import random
+import re
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from variations import Json, vary
+
 DENSE = ["llama", "mistral", "qwen2", "qwen3", "gemma2", "gemma3_text", "phi3", "gpt2", "gpt_neox"]
 SPARSE = ["mixtral", "qwen3_moe"]
 
@@ -79,7 +80,7 @@ def draw_training(rng: random.Random, sparse: bool) -> Json:
 
 
 def draw_case(rng: random.Random, config: Json) -> Json:
-    sparse = config["model_type"] in SPARSE
+    sparse = any("experts" in key and size for key, size in config.get("text_config", config).items())
     if rng.random() < 0.75:
         case = draw_training(rng, sparse)
     else:
@@ -96,17 +97,47 @@ def draw_case(rng: random.Random, config: Json) -> Json:
     return {"config": config} | case | ({"gpu": "t4"} if old_card else {})
 
 
+def within_reach(case: Json) -> Json:
+    """Keep to what transformers can run, and to lengths that its Python loops trace in seconds."""
+    text = json.dumps(case["config"])
+    if re.search("gpt_oss|bloom|deepseek_v4", text):
+        case["attention"] = "eager"
+    if re.search("mamba|linear_num|index_|llama4|t5|gemma4", text) and case["attention"] == "flash":
+        case["attention"] = "sdpa"
+    if "linear_num" in text:
+        case["seq"] = min(case["seq"], 1000)
+    if re.search('"(falcon_mamba|mamba|jamba)"', text):
+        case |= {"seq": 48, "batch": 64}
+    if "mamba" in text and case.get("tuning") == "lora":  # peft refuses their layers
+        case = {key: value for key, value in case.items() if key not in ("rank", "targets")}
+        case["tuning"] = "full"
+    if case["precision"] in ("int8", "int4"):
+        case["precision"] = "bf16"
+    return case
+
+
+def family_of(keys: Json) -> tuple[str, bool]:
+    text = keys.get("text_config", keys)
+    return text["model_type"], any("experts" in key for key in text)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("seed", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--presets", type=Path, help="take the shapes from this presets.tsv")
+    parser.add_argument("--vary", action="store_true", help="one preset of each family in turn, resized")
     args = parser.parse_args()
-    presets = args.presets.read_text().splitlines() if args.presets else []
+    lines = args.presets.read_text().splitlines() if args.presets else []
+    presets = [json.loads(line.split("\t")[-1]) for line in lines]
+    families = list({family_of(keys): keys for keys in presets}.values())
     rng = random.Random(args.seed)
     for index in range(args.count):
-        config = json.loads(rng.choice(presets).split("\t")[-1]) if presets else draw_config(rng)
-        print(json.dumps({"id": f"r{args.seed}-{index:03}"} | draw_case(rng, config)))
+        if args.vary:
+            case = within_reach(draw_case(rng, vary(rng, families[index % len(families)])))
+        else:
+            case = draw_case(rng, rng.choice(presets) if presets else draw_config(rng))
+        print(json.dumps({"id": f"r{args.seed}-{index:03}"} | case))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,10 @@ from meter import fake_execution, held_bytes
 from models import Json, build_model, cached_tensors
 from quantised import quantise
 
-QV_TARGETS = {"gpt2": ["c_attn"], "gpt_neox": ["query_key_value"], "phi3": ["qkv_proj"]}
-KO_TARGETS = {"gpt2": ["attn.c_proj"], "gpt_neox": ["dense"], "phi3": ["o_proj"]}
+# A name that a model lacks is passed over.
+QV_TARGETS = ["q_proj", "v_proj", "qkv_proj", "c_attn", "query_key_value", "q_b_proj", "kv_b_proj"]
+KO_TARGETS = ["k_proj", "o_proj", "attn.c_proj", "dense", "self_attn.out_proj", "q_a_proj", "kv_a_proj_with_mqa"]
+LORA_TARGETS = {"qv": QV_TARGETS, "qkvo": QV_TARGETS + KO_TARGETS, "all-linear": "all-linear"}
 QUANTISED = ("int8", "int4")
 LOADED_AS = {"fp16": torch.float16, **dict.fromkeys(("bf16", *QUANTISED), torch.bfloat16)}
 AUTOCAST = {"amp-fp16": torch.float16, **dict.fromkeys(("amp-bf16", *QUANTISED), torch.bfloat16)}
@@ -55,13 +57,6 @@ def fake_cluster(case: Json) -> Iterator[Any]:
         yield None if case["strategy"] == "zero1" else mesh
     finally:
         dist.destroy_process_group()
-
-
-def lora_targets(targets: str, model_type: str) -> str | list[str]:
-    if targets == "all-linear":
-        return targets
-    names = QV_TARGETS.get(model_type, ["q_proj", "v_proj"])
-    return names if targets == "qv" else names + KO_TARGETS.get(model_type, ["k_proj", "o_proj"])
 
 
 def build(case: Json, folder: Path, device: str, mesh: Any = None) -> nn.Module:
@@ -86,7 +81,7 @@ def build(case: Json, folder: Path, device: str, mesh: Any = None) -> nn.Module:
     if case["checkpointing"]:
         model.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": False})
     if case["tuning"] == "lora":
-        targets = lora_targets(case["targets"], keys["model_type"])
+        targets = LORA_TARGETS[case["targets"]]
         lora = peft.LoraConfig(task_type="CAUSAL_LM", r=case["rank"], target_modules=targets)
         model = peft.get_peft_model(model, lora)
     if mesh is not None:

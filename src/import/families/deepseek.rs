@@ -40,20 +40,21 @@ pub const FAMILIES: &[Family] = &[
     },
     Family {
         types: "glm4_moe",
-        defaults: r#"{"use_qk_norm":false,"partial_rotary_factor":0.5,"n_shared_experts":1,"first_k_dense_replace":1,"num_experts_per_tok":8}"#,
+        defaults: r#"{"partial_rotary_factor":0.5,"n_shared_experts":1,"first_k_dense_replace":1,"num_experts_per_tok":8}"#,
         attention: PARTLY_ROTARY,
+        asks_for_qk_norm: true,
         ..DEEPSEEK
     },
     Family {
         types: "minimax_m2",
-        defaults: r#"{"head_dim":128,"=use_qk_norm":true,"=shared_expert_intermediate_size":0}"#,
+        defaults: r#"{"head_dim":128,"=shared_expert_intermediate_size":0}"#,
         attention: Attention { qk_norm: QkNorm::Whole, rotary_joins: true, ..ATTENTION },
         experts: Experts { routing: Routing::Fp32Weights, ..Experts::PLAIN },
         ..LLAMA
     },
     Family {
         types: "minimax_m3_vl_text minimax_m3_vl",
-        defaults: r#"{"head_dim":128,"=use_qk_norm":true,"index_n_heads":4,"index_head_dim":128}"#,
+        defaults: r#"{"head_dim":128,"index_n_heads":4,"index_head_dim":128}"#,
         attention: PARTLY_ROTARY,
         dense: CLAMPED,
         experts: Experts { each: CLAMPED, routing: Routing::Fp32Weights, ..Experts::PLAIN },

@@ -15,7 +15,7 @@ const OLMO: Family = Family {
     wiring: Wiring::PostNorm,
     ..LLAMA
 };
-const COHERE: Family = Family { norm: NormKind::Centred, wiring: Wiring::SharedNorm, ..OLMO };
+const COHERE: Family = Family { norm: NormKind::Centred, wiring: Wiring::SharedNorm, asks_for_qk_norm: true, ..OLMO };
 const GLM: Family = Family {
     defaults: r#"{"num_key_value_heads":2,"head_dim":128,"attention_bias":true,"partial_rotary_factor":0.5}"#,
     attention: Attention { rotary_joins: true, ..Attention::PLAIN },
@@ -77,18 +77,18 @@ pub const FAMILIES: &[Family] = &[
     Family { types: "olmoe", attention: OLMO.attention, ..LLAMA },
     Family {
         types: "cohere",
-        defaults: r#"{"tie_word_embeddings":true,"use_qk_norm":false,"vocab_size":256000}"#,
+        defaults: r#"{"tie_word_embeddings":true,"vocab_size":256000}"#,
         ..COHERE
     },
     Family {
         types: "cohere2 aya_vision",
-        defaults: r#"{"tie_word_embeddings":true,"=use_qk_norm":false,"vocab_size":256000,"sliding_window":4096,"sliding_window_pattern":4}"#,
+        defaults: r#"{"tie_word_embeddings":true,"vocab_size":256000,"sliding_window":4096,"sliding_window_pattern":4}"#,
         has_windows: true,
         ..COHERE
     },
     Family {
         types: "hunyuan_v1_dense",
-        defaults: r#"{"=use_qk_norm":true}"#,
+        
         attention: Attention { qk_norm: QkNorm::Head, ..ATTENTION },
         ..LLAMA
     },

@@ -30,6 +30,8 @@ pub struct Family {
     pub one_branch: bool,
     /// Whether `sliding_window` is heeded even with no list of layer types.
     pub has_windows: bool,
+    /// Whether its norm of queries and keys is there only with `use_qk_norm`.
+    pub asks_for_qk_norm: bool,
     pub has_sdpa: bool,
     pub has_flash: bool,
     pub is_traced: bool,
@@ -51,6 +53,7 @@ const LLAMA: Family = Family {
     keeps_branch: false,
     one_branch: false,
     has_windows: false,
+    asks_for_qk_norm: false,
     has_sdpa: true,
     has_flash: true,
     is_traced: true,

@@ -1,19 +1,23 @@
 //! Which controls there are, and when each is shown. Each sets one key of the link.
 
 mod fields;
+mod model;
 mod slider;
 
-use self::fields::{checkbox, choice, number, option_elements, options_of, segmented, select};
+pub use self::model::accept_drops;
+
+use self::fields::{checkbox, choice, field, number, option_elements, options_of, segmented, select, text_box};
 use super::app::App;
 use super::element::{El, el, text};
+use crate::choice::Choice;
+use crate::model::{Size, Sparsity};
 use crate::forward::{Kernel, Targets};
 use crate::hardware::{CUSTOM, Card, GROUPS, Source};
-use crate::import::{Origin, presets};
 use crate::link::{Key, Method, Theme};
 use crate::parallel::Strategy;
 use crate::scenario::{Mode, Scenario};
 use crate::train::{Optimizer, Tuning};
-use crate::units::Unit;
+use crate::units::{Unit, count};
 
 pub fn mode(app: App) -> El {
     segmented(app, "mode", "Mode", options_of::<Mode>())
@@ -64,25 +68,41 @@ pub fn panel(app: App) -> El {
     let [parameters, precision, gpus, seq, batch] = sliders(app);
     el("section.controls.card")
         .attr("aria-label", "Settings")
-        .children([model(app), parameters, precision, gpu(app)])
+        .children([model::button(app), parameters, precision, gpu(app)])
         .child(only_if(|s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")))
         .child(gpus)
         .child(seq)
         .child(batch)
+        .child(shape(app))
         .child(only_if(Scenario::is_training, tuning))
         .child(savers)
         .child(only_if(|s| s.is_training() && (s.gpus > 1 || s.strategy.is_some()), parallelism))
 }
 
-fn model(app: App) -> El {
-    let other = el("option").attr("value", "").attr("hidden", "").live_text(move || {
-        let model = &app.state().scenario.model;
-        if matches!(model.origin(), Origin::Preset(_)) { "" } else { model.name() }.to_owned()
-    });
-    let mut options =
-        option_elements(presets::all().map(|preset| (preset.id, preset.name)).collect());
-    options.push(other);
-    select(app, "model", "Model", options)
+/// The shape editor. An emptied box goes back to the model's own size.
+fn shape(app: App) -> El {
+    let summary = move || {
+        let counts = app.state().scenario.model.counts();
+        let mut text = count::grouped(counts.total) + " parameters";
+        let parts = [(counts.text, counts.total, " for text"), (counts.active, counts.text, " active")];
+        for (part, whole, label) in parts {
+            if part < whole {
+                text.extend([", ", &count::short(part), label]);
+            }
+        }
+        text
+    };
+    let size = |&size: &Size| {
+        let value = move || app.state().scenario.model.architecture().size(size);
+        let shown = Box::new(move || value().map(count::grouped).unwrap_or_default());
+        field(size.id(), size.label()).children(text_box(app, size.id(), shown)).shown_if(move || value().is_some())
+    };
+    let keys = &["layers", "hidden", "heads", "kv_heads", "mlp", "vocab", "experts", "sparsity"];
+    fold(app, "Shape and pruning", keys)
+        .child(el("p.note").live_text(summary))
+        .children(Size::ALL.iter().map(size))
+        .child(choice(app, "sparsity", "Sparsity", options_of::<Sparsity>()))
+        .child(text("p.note", "Fewer layers or a narrower MLP save memory. Zeroing weights in a dense format saves nothing."))
 }
 
 fn gpu(app: App) -> El {
