@@ -84,7 +84,8 @@ impl Model {
     }
 
     pub fn name(&self) -> String {
-        [&self.source.name, if self.edits == Edits::default() { "" } else { ", edited" }].concat()
+        [self.source.name.as_str(), if self.edits == Edits::default() { "" } else { ", edited" }]
+            .concat()
     }
 
     /// What was assumed in reading it.

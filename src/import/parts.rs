@@ -27,7 +27,11 @@ pub fn attention(keys: &Keys, family: &Family, hidden: u64) -> Read<Attention> {
         head_dim,
         qkv_bias: bias,
         output_bias: bias && template.output_bias,
-        qk_norm: if family.asks_for_qk_norm && !keys.flag("use_qk_norm")? { QkNorm::None } else { template.qk_norm },
+        qk_norm: if family.asks_for_qk_norm && !keys.flag("use_qk_norm")? {
+            QkNorm::None
+        } else {
+            template.qk_norm
+        },
         rotary_dim: (head_dim as f64 * rotated.unwrap_or(1.0).clamp(0.0, 1.0)) as u64,
         softcap: template.softcap && keys.is_positive("attn_logit_softcapping"),
         dropout: keys

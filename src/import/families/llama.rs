@@ -15,7 +15,8 @@ const OLMO: Family = Family {
     wiring: Wiring::PostNorm,
     ..LLAMA
 };
-const COHERE: Family = Family { norm: NormKind::Centred, wiring: Wiring::SharedNorm, asks_for_qk_norm: true, ..OLMO };
+const COHERE: Family =
+    Family { norm: NormKind::Centred, wiring: Wiring::SharedNorm, asks_for_qk_norm: true, ..OLMO };
 const GLM: Family = Family {
     defaults: r#"{"num_key_value_heads":2,"head_dim":128,"attention_bias":true,"partial_rotary_factor":0.5}"#,
     attention: Attention { rotary_joins: true, ..Attention::PLAIN },
@@ -88,7 +89,7 @@ pub const FAMILIES: &[Family] = &[
     },
     Family {
         types: "hunyuan_v1_dense",
-        
+
         attention: Attention { qk_norm: QkNorm::Head, ..ATTENTION },
         ..LLAMA
     },

@@ -6,14 +6,16 @@ mod slider;
 
 pub use self::model::accept_drops;
 
-use self::fields::{checkbox, choice, field, number, option_elements, options_of, segmented, select, text_box};
+use self::fields::{
+    checkbox, choice, field, number, option_elements, options_of, segmented, select, text_box,
+};
 use super::app::App;
 use super::element::{El, el, text};
 use crate::choice::Choice;
-use crate::model::{Size, Sparsity};
 use crate::forward::{Kernel, Targets};
 use crate::hardware::{CUSTOM, Card, GROUPS, Source};
 use crate::link::{Key, Method, Theme};
+use crate::model::{Size, Sparsity};
 use crate::parallel::Strategy;
 use crate::scenario::{Mode, Scenario};
 use crate::train::{Optimizer, Tuning};
@@ -84,7 +86,8 @@ fn shape(app: App) -> El {
     let summary = move || {
         let counts = app.state().scenario.model.counts();
         let mut text = count::grouped(counts.total) + " parameters";
-        let parts = [(counts.text, counts.total, " for text"), (counts.active, counts.text, " active")];
+        let parts =
+            [(counts.text, counts.total, " for text"), (counts.active, counts.text, " active")];
         for (part, whole, label) in parts {
             if part < whole {
                 text.extend([", ", &count::short(part), label]);
@@ -95,7 +98,9 @@ fn shape(app: App) -> El {
     let size = |&size: &Size| {
         let value = move || app.state().scenario.model.architecture().size(size);
         let shown = Box::new(move || value().map(count::grouped).unwrap_or_default());
-        field(size.id(), size.label()).children(text_box(app, size.id(), shown)).shown_if(move || value().is_some())
+        field(size.id(), size.label())
+            .children(text_box(app, size.id(), shown))
+            .shown_if(move || value().is_some())
     };
     let keys = &["layers", "hidden", "heads", "kv_heads", "mlp", "vocab", "experts", "sparsity"];
     fold(app, "Shape and pruning", keys)

@@ -10,9 +10,8 @@ use crate::ui::browser::{listen, part};
 use crate::ui::element::{El, el};
 
 pub fn button(app: App) -> El {
-    let name = el("span")
-        .attr("id", "model-name")
-        .live_text(move || app.state().scenario.model.name());
+    let name =
+        el("span").attr("id", "model-name").live_text(move || app.state().scenario.model.name());
     let button = el("button.picker-button")
         .attr("id", "model")
         .attr("aria-haspopup", "dialog")
