@@ -19,9 +19,9 @@ impl Pass<'_> {
         let [mut q, mut k, mut v] = parts.map(|var| Heads { var, head_major: false });
         let has_own_keys = attention.qkv != Qkv::QueriesOnly;
         if attention.rotary_dim > 0 {
-            q = self.rotate("queries", attention.rotary_dim, attention.rotary_joins, q.var);
+            q = self.rotate("queries", attention, q.var);
             if has_own_keys {
-                k = self.rotate("keys", attention.rotary_dim, attention.rotary_joins, k.var);
+                k = self.rotate("keys", attention, k.var);
             }
             self.tape.hold(parts[0]);
         }
@@ -37,11 +37,11 @@ impl Pass<'_> {
         let mut mask = if attention.position_bias {
             Mask::ForEachHead
         } else {
-            self.window_mask(attention.window)
+            self.window_mask(attention.window, attention.always_masked)
         };
         if let Some(indexer) = attention.indexer {
             self.index(indexer, x, None);
-            mask = Mask::ForEachHead;
+            mask = Mask::ChosenForEachHead;
         }
         let (mut mixed, probabilities) = self.attend(attention, mask, [q, k, v]);
         if let Some(gate) = gate {
@@ -113,7 +113,9 @@ impl Pass<'_> {
             }
             part = self.tape.view(part, by_head);
             parts[index] = match (attention.qk_norm, role) {
-                (QkNorm::HeadAndValues, Role::Value) => self.bare_norm(norm, part),
+                (QkNorm::HeadAndValues, Role::Value) | (QkNorm::Bare, Role::Query | Role::Key) => {
+                    self.bare_norm(norm, part)
+                }
                 (QkNorm::Head | QkNorm::HeadAndValues, Role::Query | Role::Key) => {
                     self.norm(norm, part)
                 }
@@ -133,20 +135,25 @@ impl Pass<'_> {
     }
 
     /// `x * cos + rotate_half(x) * sin`. The tables have the residual stream's type.
-    pub(super) fn rotate(
-        &mut self,
-        part: &'static str,
-        rotary_dim: u64,
-        joins: bool,
-        x: Var,
-    ) -> Heads {
+    pub(super) fn rotate(&mut self, part: &'static str, options: &Attention, x: Var) -> Heads {
         let tape = &mut self.tape;
         let dtype = tape.dtype(x).promote(self.call.dtype);
-        let terms =
-            tape.borrowed("rotation", tape.shape(x).with_last(Axis::HeadDim.of(rotary_dim)), dtype);
-        let mut op = tape.op(part, tape.shape(x), dtype);
-        op.reads(x, Grad::New).scratch(terms, 2).backward_scratch(terms, 2);
-        Heads { var: op.done(), head_major: joins }
+        let shape = tape.shape(x);
+        let turned = if options.rotary_joins {
+            shape.with_last(Axis::HeadDim.of(options.rotary_dim))
+        } else {
+            shape
+        };
+        let (term_dtype, copies) = if options.fp32_rotary_terms > 0 {
+            (Dtype::F32, options.fp32_rotary_terms)
+        } else {
+            (dtype, 2)
+        };
+        let terms = tape.borrowed("rotation", turned, term_dtype);
+        let mut op =
+            tape.op(part, shape, if options.fp32_rotary_terms > 0 { tape.dtype(x) } else { dtype });
+        op.reads(x, Grad::New).scratch(terms, copies).backward_scratch(terms, copies);
+        Heads { var: op.done(), head_major: options.rotary_joins }
     }
 
     /// Scores every pair of tokens in fp32, for each of its heads. No gradient passes through it.
@@ -166,15 +173,35 @@ impl Pass<'_> {
             self.norm("indexer k_norm", keys)
         };
         self.cache("indexer keys", keys, None);
-        self.score_pairs(queries, indexer.heads, Axis::Seq.of(self.call.seq));
+        self.score_pairs(queries, indexer, Axis::Seq.of(self.call.seq), latent_queries.is_some());
         self.tape.forget_since(first_node);
     }
 
-    pub(super) fn score_pairs(&mut self, queries: Var, heads: u64, keys: Dim) {
-        self.tape.module = "indexer";
-        let scores = self.call.per_token(&[Axis::Heads.of(heads), keys]);
-        let mut op = self.tape.op("scores", scores, Dtype::F32);
-        op.scratch_new("scores, before scaling", scores, Dtype::F32, 1).done();
+    /// With `broadcasts`, the product gives each token of a batch its own copy of the keys.
+    pub(super) fn score_pairs(
+        &mut self,
+        queries: Var,
+        indexer: Indexer,
+        keys: Dim,
+        broadcasts: bool,
+    ) {
+        let (tape, call) = (&mut self.tape, self.call);
+        tape.module = "indexer";
+        let copied_keys = call.per_token(&[Axis::HeadDim.of(indexer.head_dim), keys]);
+        let mut op = tape.op(
+            "scores, unscaled",
+            call.per_token(&[Axis::Heads.of(indexer.heads), keys]),
+            Dtype::F32,
+        );
+        let scores = op
+            .scratch_new(
+                "keys for each token",
+                copied_keys,
+                Dtype::F32,
+                u32::from(broadcasts && call.batch > 1),
+            )
+            .done();
+        tape.map("scores", scores);
         self.tape.hold(queries);
         self.tape.module = "attention";
     }

@@ -18,7 +18,13 @@ impl Pass<'_> {
             self.linear("q_b_proj", Role::Query, Axis::Query.of(heads * head_dim), false, narrow);
         let queries = self.tape.view(queries, call.per_token(&[Axis::Heads.of(heads), width]));
         let queries = self.bare_norm("q_b_norm", queries);
-        let queries = self.rotate("queries", head_dim / 8, true, queries);
+        let options = Attention {
+            sinks: true,
+            rotary_dim: head_dim / 8,
+            rotary_joins: true,
+            ..Attention::PLAIN
+        };
+        let queries = self.rotate("queries", &options, queries);
 
         let keys = self.linear("kv_proj", Role::Value, width, false, x);
         let keys = self.norm("kv_norm", keys);
@@ -56,16 +62,15 @@ impl Pass<'_> {
                 );
                 let width = Axis::Query.of(indexer.heads * indexer.head_dim);
                 let queries = self.linear("indexer q_b_proj", Role::Minor, width, false, narrow);
-                self.score_pairs(queries, indexer.heads, Axis::Seq.of(summaries));
+                self.score_pairs(queries, indexer, Axis::Seq.of(summaries), true);
                 self.tape.forget_since(first_node);
             }
         }
 
         let shape = call.per_token(&[Axis::KvHeads.of(1), width]);
         let keys = Heads { var: self.tape.view(keys, shape), head_major: true };
-        let sinks = Attention { sinks: true, ..Attention::PLAIN };
         let (mixed, probabilities) =
-            self.attend(&sinks, Mask::WithSummaries(summaries), [queries, keys, keys]);
+            self.attend(&options, Mask::WithSummaries(summaries), [queries, keys, keys]);
         // Each group of heads has a projection of its own to a narrow result.
         let by_group = call.per_token(&[
             Axis::Rows.of(output_groups),

@@ -33,6 +33,7 @@ pub(super) enum Mask {
     /// An indexer's choice of tokens.
     Chosen,
     ForEachHead,
+    ChosenForEachHead,
     /// So many keys follow the tokens' own.
     WithSummaries(u64),
 }
@@ -45,8 +46,12 @@ impl Call<'_> {
 
 impl Pass<'_> {
     /// A window matters only once the sequence fills it.
-    pub(super) fn window_mask(&self, window: Option<u64>) -> Mask {
-        if window.is_some_and(|window| self.call.seq >= window) { Mask::Window } else { Mask::None }
+    pub(super) fn window_mask(&self, window: Option<u64>, always: bool) -> Mask {
+        if always || window.is_some_and(|window| self.call.seq >= window) {
+            Mask::Window
+        } else {
+            Mask::None
+        }
     }
 
     /// The output, with its heads joined, and the probabilities where the kernel returns them.
@@ -115,16 +120,18 @@ impl Pass<'_> {
         let is_grouped = suits_flash && values.elements() < queries.elements();
         let qkv = self.autocast_heads([q, k, v]);
         let (call, dtype) = (self.call, self.tape.dtype(qkv[0].var));
-        let shape = if mask == Mask::ForEachHead {
-            self.scores_shape(q.var, 0)
-        } else {
-            call.mask(call.batch)
-        };
+        let is_by_head = matches!(mask, Mask::ForEachHead | Mask::ChosenForEachHead);
+        let shape = if is_by_head { self.scores_shape(q.var, 0) } else { call.mask(call.batch) };
         let additive = (mask != Mask::None).then(|| {
-            let chosen = if mask == Mask::Chosen { 2 } else { 0 };
+            // Bytes for each score: of flags, and for each head also of a blank mask.
+            let choices = match mask {
+                Mask::Chosen => 2,
+                Mask::ChosenForEachHead => 5,
+                _ => 0,
+            };
             self.tape
                 .op("additive mask", shape, dtype)
-                .scratch_new("chosen tokens", shape, Dtype::Bool, chosen)
+                .scratch_new("chosen tokens", shape, Dtype::Bool, choices)
                 .done()
         });
         let ampere = call.generation.has_flash_attention();
@@ -194,13 +201,23 @@ impl Pass<'_> {
         let (queries, keys) = (self.operand("queries", q), self.operand("keys", k));
         let shape =
             self.scores_shape(q.var, if let Mask::WithSummaries(count) = mask { count } else { 0 });
+        let earlier = (options.holds_scores && !self.call.is_training()).then(|| {
+            self.tape.allocate("probabilities of the layer before", shape, self.call.dtype)
+        });
         let product = self.tape.matmul("scores, unscaled", queries, keys, shape);
         let mut scores = self.tape.map("scores", product);
         if options.softcap {
             scores = self.softcap(scores);
         }
         let (tape, call) = (&mut self.tape, self.call);
-        let mask = tape.borrowed("mask", call.mask(call.batch), call.dtype);
+        let is_own = !matches!(mask, Mask::None | Mask::Window);
+        let is_by_head = matches!(mask, Mask::ForEachHead | Mask::ChosenForEachHead);
+        let mask = tape.allocate(
+            "mask",
+            if is_by_head { shape } else { shape.with(1, Axis::Heads.of(1)) },
+            call.dtype,
+        );
+        tape.tensor_mut(mask).copies = is_own.into();
         let masked = tape.add("scores, masked", scores, mask);
         let (softmax_dtype, result_dtype) = match options.fp32_softmax && !options.sinks {
             true => (Dtype::F32, tape.dtype(q.var)),
@@ -222,7 +239,10 @@ impl Pass<'_> {
         let narrow = self.tape.autocast("probabilities, cast", probabilities);
         let values = self.operand("values", v);
         let var = self.tape.matmul("output", narrow, values, self.output_shape(qkv));
-        self.hold(&[k.var, v.var, if options.sinks { wide } else { var }]);
+        self.hold(&[mask, k.var, v.var, if options.sinks { wide } else { var }]);
+        if options.holds_scores {
+            self.hold(&[scores, earlier.unwrap_or(scores)]);
+        }
         (Heads { var, head_major: true }, probabilities)
     }
 

@@ -35,7 +35,7 @@ impl Pass<'_> {
         self.tape.module = "attention";
         let turned =
             self.tape.op("rotated part of the queries", by_head(rotary_dim), call.dtype).done();
-        let mut position = self.rotate("rotated part of the keys", rotary_dim, true, position).var;
+        let mut position = self.rotate("rotated part of the keys", &Attention::PLAIN, position).var;
         if !latent.is_sparse {
             narrow = self.cache("latent keys and values", narrow, None);
             position = self.cache("rotated part of the keys", position, None);

@@ -62,7 +62,7 @@ impl Pass<'_> {
     pub(super) fn adaptable(&mut self, weight: Weight, fused: u64) -> Var {
         self.tape.module = weight.name.module;
         let base = self.parameter(weight);
-        let is_plain = self.formats.of(weight.role).is_none();
+        let is_plain = self.call.model.adapts_experts && self.formats.of(weight.role).is_none();
         let Some(lora) = self.lora_for(weight.role).filter(|_| is_plain) else { return base };
         let shape = weight.shape;
         let (outputs, stack) = (shape.without_last().last(), shape.without_last().without_last());

@@ -90,6 +90,8 @@ pub struct Parameter {
     pub format: Option<Format>,
     /// It may still get no gradient, if the loss does not depend on it.
     pub trainable: bool,
+    /// FSDP wraps it apart from the block that it is listed with.
+    pub is_own_group: bool,
     pub var: Var,
 }
 
@@ -176,7 +178,14 @@ impl<'a> Pass<'a> {
         };
         let tensor = Tensor::resident(weight.name, Category::Gradients, weight.shape, dtype);
         let var = self.tape.leaf(tensor.times(0), trainable);
-        self.parameters.push(Parameter { weight, dtype, format, trainable, var });
+        self.parameters.push(Parameter {
+            weight,
+            dtype,
+            format,
+            trainable,
+            is_own_group: false,
+            var,
+        });
         var
     }
 

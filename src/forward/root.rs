@@ -82,8 +82,17 @@ impl<'a> Pass<'a> {
             x = self.embed_per_layer(Axis::Vocab.of(rows), Axis::Latent.of(width), x);
         }
         for extra in &model.extras {
-            let shape = Shape::new(&[Axis::Parameters.of(extra.parameters)]);
+            let shape = match extra.rows {
+                Some(rows) => {
+                    Shape::new(&[Axis::Rows.of(rows), Axis::Parameters.of(extra.parameters / rows)])
+                }
+                None => Shape::new(&[Axis::Parameters.of(extra.parameters)]),
+            };
             let weight = self.parameter(Weight::new(extra.name, shape, extra.role));
+            self.parameters
+                .last_mut()
+                .into_iter()
+                .for_each(|added| added.is_own_group = extra.is_layers);
             if extra.role != Role::Tower {
                 x = self.tape.in_place_with(x, weight);
             }
@@ -132,9 +141,10 @@ impl<'a> Pass<'a> {
             true => (table, Role::Embedding),
             false => (self.parameter(Weight::new("lm_head", shape, Role::Output)), Role::Output),
         };
+        // A decoder's prefill needs only the last token's; a masked language model wants them all.
         let tape = &mut self.tape;
         tape.module = "lm_head";
-        let hidden = match self.call.is_training() {
+        let hidden = match self.call.is_training() || head.transform {
             true => tape.autocast("input, cast", hidden),
             false => tape.view(hidden, tape.shape(hidden).with(0, Axis::Batch.of(self.call.batch))),
         };

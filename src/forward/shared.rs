@@ -20,7 +20,7 @@ impl Pass<'_> {
                 masks.push(self.tape.op(part, call.mask(call.batch), call.dtype).done());
             }
             let Some(needs) = needs else { continue };
-            let is_masked = needs.is_sparse || self.window_mask(needs.window) != Mask::None;
+            let is_masked = self.window_mask(needs.window, needs.always_masked) != Mask::None;
             let tape = &mut self.tape;
             if call.kernel == Kernel::Sdpa && is_masked {
                 masks.push(tape.op(part, call.mask(call.position_rows()), Dtype::Bool).done());
@@ -41,17 +41,19 @@ impl Pass<'_> {
 struct Needs {
     window: Option<u64>,
     rotary_dim: u64,
-    is_sparse: bool,
+    always_masked: bool,
 }
 
 fn needs(layer: &Layer) -> Option<Needs> {
-    let (window, rotary_dim, is_sparse) = match layer.mixer? {
-        Mixer::Attention(attention) => (attention.window, attention.rotary_dim, false),
+    let (window, rotary_dim, always_masked) = match layer.mixer? {
+        Mixer::Attention(attention) => {
+            (attention.window, attention.rotary_dim, attention.always_masked)
+        }
         Mixer::Latent(latent) => (None, latent.rotary_dim, latent.is_sparse),
         Mixer::Compressed(compressed) => (Some(compressed.window), compressed.head_dim / 8, false),
         _ => return None,
     };
-    Some(Needs { window, rotary_dim, is_sparse })
+    Some(Needs { window, rotary_dim, always_masked })
 }
 
 impl Call<'_> {

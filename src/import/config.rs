@@ -71,6 +71,8 @@ pub(super) fn read(text: &str) -> Read<Reading> {
         architecture.head.tied = tied || own.flag("tie_word_embeddings")?;
     }
 
+    architecture.adapts_experts = known.is_none() || families::adapts_experts(kind);
+
     let mut notes = Vec::new();
     notes.extend(known.is_none().then(|| assumptions(&keys, own_kind, &architecture)));
     notes.extend(towers::add(&whole, kind, &mut architecture)?.map(str::to_owned));

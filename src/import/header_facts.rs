@@ -4,7 +4,7 @@
 use super::keys::Keys;
 use crate::forward::weights;
 use crate::model::quant::Stored;
-use crate::model::{Architecture, Extra, Role};
+use crate::model::{Architecture, Extra};
 use crate::units::{Bytes, count};
 
 /// Returns the model's name, if it is given.
@@ -24,11 +24,7 @@ pub fn apply(
     let mut parameters = weights::count(model).total;
     if let Some(stated) = number("parameters").filter(|&stated| stated != parameters) {
         if stated > parameters && (!is_known || stated - parameters < parameters / 100) {
-            model.extras.push(Extra {
-                name: "other weights in the file",
-                parameters: stated - parameters,
-                role: Role::Vector,
-            });
+            model.extras.push(Extra::new("other weights in the file", stated - parameters));
             parameters = stated;
         } else {
             let [stated, counted] = [stated, parameters].map(count::grouped);

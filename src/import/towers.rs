@@ -7,8 +7,16 @@ use crate::model::{Architecture, Extra, Role};
 /// `kind` is the whole model's `model_type`. Returns what was assumed, if anything.
 pub fn add(keys: &Keys, kind: &str, model: &mut Architecture) -> Read<Option<&'static str>> {
     let text = model.hidden as f64;
-    let mut add = |name, count: f64| {
-        model.extras.push(Extra { name, parameters: count as u64, role: Role::Tower })
+    let mut add = |names: [&'static str; 2], Tower { layers, rest, table: (rows, row) }| {
+        for (name, count, is_layers, rows) in [
+            (names[0], layers, true, None),
+            (names[1], rest, false, None),
+            ("tower's position tables", rows * row, false, Some(rows as u64)),
+        ] {
+            let extra =
+                Extra { name, parameters: count as u64, role: Role::Tower, is_layers, rows };
+            model.extras.extend((extra.parameters > 0).then_some(extra));
+        }
     };
     let mut is_known = true;
     if let Some(vision) = keys.section("vision_config", defaults(kind)) {
@@ -16,13 +24,16 @@ pub fn add(keys: &Keys, kind: &str, model: &mut Architecture) -> Read<Option<&'s
         vision.has("model_type");
         let (count, known) = vision_tower(keys, &Sizes(&vision), kind, text)?;
         is_known = known;
-        add("vision tower", count);
+        add(["vision tower's layers", "vision tower's other weights"], count);
     }
     match keys.section(
         "audio_config",
         r#"{"output_proj_dims":1536,"conv_kernel_size":5,"subsampling_conv_channels":[128,32]}"#,
     ) {
-        Some(audio) if kind == "gemma4" => add("audio tower", conformer(&Sizes(&audio), text)?),
+        Some(audio) if kind == "gemma4" => add(
+            ["audio tower's layers", "audio tower's other weights"],
+            conformer(&Sizes(&audio), text)?,
+        ),
         Some(audio) => is_known &= !audio.has("model_type"),
         None => {}
     }
@@ -42,6 +53,14 @@ fn defaults(kind: &str) -> &'static str {
             "num_position_embeddings":2304,"position_embedding_size":10240,"vision_output_dim":7680,"projector_input_dim":4096,"projector_output_dim":4096}"#
         }
     }
+}
+
+/// Parameters. `layers` are those that FSDP wraps apart from the root.
+struct Tower {
+    layers: f64,
+    rest: f64,
+    /// Rows, and parameters in each.
+    table: (f64, f64),
 }
 
 struct Sizes<'k, 'a, 'u>(&'k Keys<'a, 'u>);
@@ -66,139 +85,138 @@ fn vit_layer(hidden: f64, mlp: f64) -> f64 {
 }
 
 /// The count, and whether the kind is known.
-fn vision_tower(whole: &Keys, sizes: &Sizes, kind: &str, text: f64) -> Read<(f64, bool)> {
+fn vision_tower(whole: &Keys, sizes: &Sizes, kind: &str, text: f64) -> Read<(Tower, bool)> {
     let (h, mlp) = (
         sizes.of("hidden_size|vt_hidden_size")?,
         sizes.of("intermediate_size|vt_intermediate_size")?,
     );
-    let (layers, patch) =
+    let (depth, patch) =
         (sizes.of("num_hidden_layers|depth|vt_num_hidden_layers")?, sizes.of("patch_size")?);
-    let pixels = 3.0 * patch * patch;
-    let stack = layers * vit_layer(h, mlp);
+    let (pixels, vit) = (3.0 * patch * patch, vit_layer(h, mlp));
     let patches = || (sizes.or("image_size", 224.0) / patch).floor().powi(2);
     let merged = || sizes.or("spatial_merge_size", 2.0).powi(2);
     let frames = || sizes.or("temporal_patch_size", 2.0);
     let merger = |wide: f64, outputs| linear(wide, wide) + linear(wide, outputs);
-    let whole = Sizes(whole);
+    let (whole, mut is_known, mut table) = (Sizes(whole), true, (0.0, 0.0));
 
-    let count = match kind {
+    // One layer, and all else. Where FSDP does not wrap the layers, they count with the rest.
+    let (layer, rest) = match kind {
         "qwen2_vl" => {
             let e = sizes.of("embed_dim")?;
-            frames() * pixels * e
-                + layers * vit_layer(e, e * sizes.or("mlp_ratio", 4.0))
-                + 2.0 * e
-                + merger(e * merged(), h)
+            (
+                vit_layer(e, e * sizes.or("mlp_ratio", 4.0)),
+                (frames() * pixels + 2.0) * e + merger(e * merged(), h),
+            )
         }
-        "qwen2_5_vl" => {
-            let layer = 2.0 * h + 4.0 * linear(h, h) + 2.0 * linear(h, mlp) + linear(mlp, h);
-            frames() * pixels * h
-                + layers * layer
-                + h
-                + merger(h * merged(), sizes.of("out_hidden_size")?)
-        }
+        "qwen2_5_vl" => (
+            2.0 * h + 4.0 * linear(h, h) + 2.0 * linear(h, mlp) + linear(mlp, h),
+            (frames() * pixels + 1.0) * h + merger(h * merged(), sizes.of("out_hidden_size")?),
+        ),
         "qwen3_vl" | "qwen3_vl_moe" | "qwen3_5" | "qwen3_5_moe" => {
             let (wide, deep) =
                 (h * merged(), sizes.0.list("deepstack_visual_indexes").len() as f64);
-            let mergers = (1.0 + deep) * merger(wide, sizes.of("out_hidden_size")?)
-                + 2.0 * h
-                + deep * 2.0 * wide;
-            linear(frames() * pixels, h)
-                + sizes.of("num_position_embeddings")? * h
-                + stack
-                + mergers
+            let mergers =
+                (1.0 + deep) * merger(wide, sizes.of("out_hidden_size")?) + 2.0 * (h + deep * wide);
+            (vit, linear(frames() * pixels, h) + sizes.of("num_position_embeddings")? * h + mergers)
         }
         "gemma4" => {
             let (heads, head_dim) =
                 (sizes.or("num_attention_heads", 12.0), sizes.or("head_dim", 64.0));
-            let layer = 2.0 * h * head_dim * (heads + sizes.or("num_key_value_heads", heads))
-                + 2.0 * head_dim
-                + 3.0 * h * mlp
-                + 4.0 * h;
-            (2.0 * sizes.of("position_embedding_size")? + pixels + text) * h + layers * layer
+            let attention =
+                2.0 * head_dim * (h * (heads + sizes.or("num_key_value_heads", heads)) + 1.0);
+            table = (2.0, sizes.of("position_embedding_size")? * h);
+            (attention + 3.0 * h * mlp + 4.0 * h, (pixels + text) * h)
         }
         "mllama" => {
             let ratios = Some(sizes.0.list("supported_aspect_ratios").len())
                 .filter(|&count| count > 0)
                 .unwrap_or(8);
-            let (tiles, global) = (
-                (ratios + 1) as f64 * sizes.or("max_num_tiles", 4.0),
-                sizes.or("num_global_layers", 8.0),
+            let global = sizes.or("num_global_layers", 8.0);
+            table = (
+                (ratios + 1) as f64,
+                sizes.or("max_num_tiles", 4.0).floor() * (patches() + 3.0) * h,
             );
-            let embeddings =
-                (1.0 + pixels + (patches() + 1.0) * (1.0 + tiles) + 2.0 * tiles + 4.0) * h + 3.0;
-            embeddings
-                + (layers + global) * (vit_layer(h, mlp) - 4.0 * h)
-                + 2.0 * global
-                + linear(sizes.of("vision_output_dim")?, text)
+            let embeddings = (pixels + patches() + 6.0) * h + 3.0;
+            (
+                0.0,
+                embeddings
+                    + (depth + global) * (vit - 4.0 * h)
+                    + 2.0 * global
+                    + linear(sizes.of("vision_output_dim")?, text),
+            )
         }
         "llama4" => {
             let adapter =
                 mlp * sizes.of("projector_input_dim")? + sizes.of("projector_output_dim")?.powi(2);
-            (patches() + pixels + 6.0) * h + stack + adapter + sizes.of("vision_output_dim")? * text
+            (
+                0.0,
+                (patches() + pixels + 6.0) * h
+                    + depth * vit
+                    + adapter
+                    + sizes.of("vision_output_dim")? * text,
+            )
         }
         "kimi_k25" | "kimi_k3" => {
             let positions = sizes.or("pos_emb_height|init_pos_emb_height", 64.0)
                 * sizes.or("pos_emb_width|init_pos_emb_width", 64.0);
-            linear(pixels, h) + (positions + 4.0) * h + stack + merger(4.0 * h, text)
+            (vit, linear(pixels, h) + (positions + 4.0) * h + merger(4.0 * h, text))
         }
         "minimax_m3_vl" => {
             let wide = whole.or("projector_hidden_size", 6144.0);
-            (frames() * pixels + 2.0) * h
-                + stack
-                + linear(h, wide)
-                + linear(text * merged(), wide)
-                + 2.0 * linear(wide, text)
+            (
+                vit,
+                (frames() * pixels + 2.0) * h
+                    + linear(h, wide)
+                    + linear(text * merged(), wide)
+                    + 2.0 * linear(wide, text),
+            )
         }
         // These take any tower, and differ in their projector.
         _ => {
-            let tower = match (sizes.0.text("model_type"), kind) {
+            let (layer, ends) = match (sizes.0.text("model_type"), kind) {
                 ("pixtral", _) | ("", "mistral3") => {
-                    (pixels + 1.0) * h + layers * (4.0 * h * h + 3.0 * h * mlp + 2.0 * h)
+                    ((4.0 * h + 3.0 * mlp + 2.0) * h, (pixels + 1.0) * h)
                 }
-                ("clip_vision_model", _) | ("", "llava") => (pixels + patches() + 6.0) * h + stack,
+                ("clip_vision_model", _) | ("", "llava") => (vit, (pixels + patches() + 6.0) * h),
                 _ => {
-                    let pooling_head =
-                        if sizes.0.flag("vision_use_head")? { vit_layer(h, mlp) - h } else { 0.0 };
-                    linear(pixels, h) + (patches() + 2.0) * h + stack + pooling_head
+                    let pooling_head = if sizes.0.flag("vision_use_head")? { vit - h } else { 0.0 };
+                    (vit, linear(pixels, h) + (patches() + 2.0) * h + pooling_head)
                 }
             };
-            let biases = |usual| {
-                if whole.0.value("multimodal_projector_bias").map_or(usual, |bias| bias == true) {
-                    2.0 * text
-                } else {
-                    0.0
-                }
-            };
-            let projector = match kind {
-                "gemma3" => linear(text, h),
-                "mistral3" => {
-                    h + h * h * whole.or("spatial_merge_size", 2.0).powi(2)
-                        + (h + text) * text
-                        + biases(false)
-                }
-                "aya_vision" => {
-                    let (wide, inner) = (
-                        h * whole.or("downsample_factor", 2.0).powi(2),
-                        whole.or("alignment_intermediate_size", text),
-                    );
-                    2.0 * wide + linear(wide, inner) + linear(inner / 2.0, text)
-                }
-                _ => {
-                    (h * whole.0.list("vision_feature_layer").len().max(1) as f64 + text) * text
-                        + biases(true)
-                }
-            };
-            return Ok((
-                tower + projector,
-                matches!(kind, "gemma3" | "mistral3" | "aya_vision" | "llava"),
-            ));
+            is_known = matches!(kind, "gemma3" | "mistral3" | "aya_vision" | "llava");
+            (layer, ends + projector(&whole, kind, h, text))
         }
     };
-    Ok((count, true))
+    Ok((Tower { layers: depth * layer, rest, table }, is_known))
+}
+
+fn projector(whole: &Sizes, kind: &str, h: f64, text: f64) -> f64 {
+    let has_biases =
+        |usual| whole.0.value("multimodal_projector_bias").map_or(usual, |bias| bias == true);
+    let biases = |usual| if has_biases(usual) { 2.0 * text } else { 0.0 };
+    match kind {
+        "gemma3" => linear(text, h),
+        "mistral3" => {
+            h + h * h * whole.or("spatial_merge_size", 2.0).powi(2)
+                + (h + text) * text
+                + biases(false)
+        }
+        "aya_vision" => {
+            let (wide, inner) = (
+                h * whole.or("downsample_factor", 2.0).powi(2),
+                whole.or("alignment_intermediate_size", text),
+            );
+            2.0 * wide + linear(wide, inner) + linear(inner / 2.0, text)
+        }
+        _ => {
+            (h * whole.0.list("vision_feature_layer").len().max(1) as f64 + text) * text
+                + biases(true)
+        }
+    }
 }
 
 /// Two convolutions, then layers of two MLPs, attention and a gated convolution.
-fn conformer(sizes: &Sizes, text: f64) -> Read<f64> {
+fn conformer(sizes: &Sizes, text: f64) -> Read<Tower> {
     let (h, outputs) = (sizes.of("hidden_size")?, sizes.of("output_proj_dims")?);
     let channels = |index: usize| {
         sizes
@@ -213,5 +231,9 @@ fn conformer(sizes: &Sizes, text: f64) -> Read<f64> {
     let layer = 24.0 * h * h
         + (9.0 + sizes.of("conv_kernel_size")?) * h
         + h / sizes.of("num_attention_heads")?;
-    Ok(front + sizes.of("num_hidden_layers")? * layer + linear(h, outputs) + outputs * text)
+    Ok(Tower {
+        layers: sizes.of("num_hidden_layers")? * layer,
+        rest: front + linear(h, outputs) + outputs * text,
+        table: (0.0, 0.0),
+    })
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::forward::weights;
-use crate::model::{Architecture, Attention, Dense, Extra, Layer, Layers, Mixer, Mlp, Role};
+use crate::model::{Architecture, Attention, Dense, Extra, Layer, Layers, Mixer, Mlp};
 
 pub const PARAMETERS: RangeInclusive<u64> = 1_000_000..=100_000_000_000_000;
 const LLAMA_3_VOCAB: u64 = 128_256;
@@ -34,11 +34,7 @@ pub fn architecture(parameters: u64) -> Architecture {
     let layers = ((parameters - root + layer / 2) / layer).max(1);
     let (spare, per_mlp_unit) = (parameters - count(layers, 0), 3 * hidden * layers);
     let mut model = shaped(layers, spare / per_mlp_unit);
-    let remainder = Extra {
-        name: "remaining parameters",
-        parameters: spare % per_mlp_unit,
-        role: Role::Vector,
-    };
+    let remainder = Extra::new("remaining parameters", spare % per_mlp_unit);
     model.extras.extend((remainder.parameters > 0).then_some(remainder));
     model
 }

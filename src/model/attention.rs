@@ -14,6 +14,10 @@ pub struct Attention {
     pub rotary_dim: u64,
     /// The rotated part is joined to the rest, even to an empty one, which leaves it head-major.
     pub rotary_joins: bool,
+    /// Where it rotates in fp32, how many tensors the size of the queries that takes at once.
+    pub fp32_rotary_terms: u32,
+    /// SDPA is given a mask even for plain causal attention.
+    pub always_masked: bool,
     /// The query projection is twice as wide, and its other half gates the output.
     pub output_gate: bool,
     /// Each head has a learned score that stands for no token.
@@ -27,6 +31,8 @@ pub struct Attention {
     pub indexer: Option<Indexer>,
     pub softcap: bool,
     pub fp32_softmax: bool,
+    /// Its raw scores outlive the softmax, and its probabilities the next layer.
+    pub holds_scores: bool,
     pub dropout: bool,
 }
 
@@ -49,6 +55,8 @@ pub enum QkNorm {
     Head,
     /// The same, and the values too, without a scale.
     HeadAndValues,
+    /// Head by head, with no scale.
+    Bare,
     /// With a scale for every element.
     Whole,
 }
@@ -106,9 +114,12 @@ impl Attention {
         qk_norm: QkNorm::None,
         rotary_dim: 0,
         rotary_joins: false,
+        fp32_rotary_terms: 0,
+        always_masked: false,
         output_gate: false,
         sinks: false,
         position_bias: false,
+        holds_scores: false,
         caches_every_head: false,
         caches: true,
         indexer: None,

@@ -37,6 +37,8 @@ pub struct Architecture {
     pub formats: Formats,
     /// The size of a quantised file whose formats are not known one by one.
     pub stored: Option<Stored>,
+    /// Whether peft's `all-linear` takes in its stacked experts and its router.
+    pub adapts_experts: bool,
     pub has_sdpa: bool,
     pub has_flash: bool,
     /// Whether its working tensors have been held against a trace.
@@ -78,6 +80,16 @@ pub struct Extra {
     pub parameters: u64,
     /// [`Role::Tower`] for what text does not pass through.
     pub role: Role,
+    /// It is a tower's stack of layers.
+    pub is_layers: bool,
+    /// The first dimension of a table with so few rows that FSDP's padding counts.
+    pub rows: Option<u64>,
+}
+
+impl Extra {
+    pub fn new(name: &'static str, parameters: u64) -> Self {
+        Self { name, parameters, role: Role::Vector, is_layers: false, rows: None }
+    }
 }
 
 impl Architecture {
@@ -95,6 +107,7 @@ impl Architecture {
             context: None,
             formats: Formats::NONE,
             stored: None,
+            adapts_experts: true,
             has_sdpa: true,
             has_flash: true,
             is_traced: true,

@@ -5,7 +5,6 @@ use super::Placement;
 use crate::forward::{Parameter, Pass};
 use crate::ledger::Stage::*;
 use crate::ledger::{At, Axis, Category, Form, Name, Tensor};
-use crate::model::Role;
 use crate::parallel::Strategy;
 
 /// In `Reduce`, the gradients are first packed, then freed as their shard arrives.
@@ -81,7 +80,7 @@ fn gathered<'a>(
 ) -> (impl Iterator<Item = Tensor> + use<'a>, Option<Tensor>) {
     let shards = placement.layout.shards();
     // A tower's layers are groups of their own, which text never gathers.
-    let used = parameters.iter().filter(|parameter| parameter.weight.role != Role::Tower);
+    let used = parameters.iter().filter(|parameter| !parameter.is_own_group);
     let weights = used.map(move |parameter| {
         let weight = padded(parameter.tensor(parameter.dtype), shards);
         Tensor { name: weight.name.as_form(Form::Gathered), category: Category::Buffers, ..weight }

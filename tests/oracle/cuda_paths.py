@@ -59,9 +59,12 @@ def flash_attention(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **options: Any
 ) -> tuple[Tensor, None]:
     """FlashAttention 2, by PyTorch's copy of its kernel. It needs no mask for a window."""
+    width = value.size(-1)
+    if width < query.size(-1):
+        value = functional.pad(value, [0, query.size(-1) - width])
     qkv = autocast_inputs(query, key, value)
     output = aten._scaled_dot_product_flash_attention(*qkv, options.get("dropout", 0.0), True)[0]
-    return output.transpose(1, 2), None
+    return output.transpose(1, 2)[..., :width], None
 
 
 @contextmanager

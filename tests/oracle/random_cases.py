@@ -100,7 +100,7 @@ def draw_case(rng: random.Random, config: Json) -> Json:
 def within_reach(case: Json) -> Json:
     """Keep to what transformers can run, and to lengths that its Python loops trace in seconds."""
     text = json.dumps(case["config"])
-    if re.search("gpt_oss|bloom|deepseek_v4", text):
+    if re.search('gpt_oss|bloom|deepseek_v4|mamba"', text):
         case["attention"] = "eager"
     if re.search("mamba|linear_num|index_|llama4|t5|gemma4", text) and case["attention"] == "flash":
         case["attention"] = "sdpa"
@@ -111,6 +111,10 @@ def within_reach(case: Json) -> Json:
     if "mamba" in text and case.get("tuning") == "lora":  # peft refuses their layers
         case = {key: value for key, value in case.items() if key not in ("rank", "targets")}
         case["tuning"] = "full"
+    if re.search('"bert"|"t5"', text):
+        case["seq"] = min(case["seq"], 512)
+    if re.search("drop|bert|t5", text):
+        case.pop("gpu", None)
     if case["precision"] in ("int8", "int4"):
         case["precision"] = "bf16"
     return case

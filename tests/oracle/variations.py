@@ -63,7 +63,11 @@ def cut_layers(text: Json, layers: int) -> None:
 
 def make_consistent(text: Json) -> None:
     """Give the defaults that the presets leave out and the new sizes contradict."""
-    text["pad_token_id"] = None
+    text["pad_token_id"] = 0
+    if text["model_type"] == "t5":
+        text["decoder_start_token_id"] = 0
+    if text["model_type"] in ("qwen2_vl", "qwen2_5_vl"):  # their rotary sections fill 128
+        text |= {"num_attention_heads": text["hidden_size"] // 128, "num_key_value_heads": 4}
     if "kv_lora_rank" in text:
         text |= {"num_key_value_heads": text["num_attention_heads"], "n_group": 1, "topk_group": 1}
     if text["model_type"] == "deepseek_v4":

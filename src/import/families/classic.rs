@@ -39,7 +39,7 @@ pub const FAMILIES: &[Family] = &[
     Family {
         types: "bloom",
         defaults: r#"{"tie_word_embeddings":true,"=attention_bias":true,"=partial_rotary_factor":0,"=intermediate_size":null}"#,
-        attention: FUSED,
+        attention: Attention { holds_scores: true, ..FUSED },
         embedding: Embedding { norm: true, ..Embedding::PLAIN },
         has_sdpa: false,
         has_flash: false,
@@ -48,7 +48,7 @@ pub const FAMILIES: &[Family] = &[
     Family {
         types: "falcon",
         defaults: r#"{"tie_word_embeddings":true,"multi_query":true,"parallel_attn":true}"#,
-        attention: FUSED,
+        attention: Attention { always_masked: true, fp32_softmax: false, ..FUSED },
         dense: Dense::UNGATED,
         finish: falcon,
         ..CLASSIC
@@ -101,6 +101,7 @@ fn falcon(keys: &Keys, model: &mut Architecture) -> Read<()> {
         layer.wiring = wiring;
         if let Some(Mixer::Attention(attention)) = &mut layer.mixer {
             (attention.caches_every_head, attention.position_bias) = (is_new, alibi);
+            attention.fp32_softmax = alibi;
             if !is_new {
                 attention.kv_heads = if multi_query { 1 } else { attention.heads };
             }

@@ -24,7 +24,7 @@ pub const FAMILIES: &[Family] = &[
         ..DEEPSEEK
     },
     Family { types: "deepseek_v3 kimi_k2 kimi_k25", ..DEEPSEEK },
-    Family { types: "mistral4", defaults: r#"{"n_shared_experts":1}"#, ..DEEPSEEK },
+    Family { types: "mistral4", defaults: r#"{"n_shared_experts":1}"#, ..LLAMA },
     Family { types: "kimi_linear kimi_k3", defaults: "{}", is_traced: false, ..DEEPSEEK },
     Family { types: "deepseek_v32", has_flash: false, ..DEEPSEEK },
     Family { types: "glm_moe_dsa", has_flash: false, finish: shared_indexers, ..DEEPSEEK },

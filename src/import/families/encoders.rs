@@ -33,9 +33,7 @@ pub const FAMILIES: &[Family] = &[
 ];
 
 fn bert(keys: &Keys, model: &mut Architecture) -> Read<()> {
-    let mut add = |name, rows: u64| {
-        model.extras.push(Extra { name, parameters: rows * model.hidden, role: Role::Vector })
-    };
+    let mut add = |name, rows: u64| model.extras.push(Extra::new(name, rows * model.hidden));
     add("token_type_embeddings", keys.size("type_vocab_size")?);
     let class = keys.list("architectures").first().and_then(|class| class.as_str());
     let predicts_words = class.is_none_or(|class| class.ends_with("LM"));
@@ -73,6 +71,6 @@ fn t5(keys: &Keys, model: &mut Architecture) -> Read<()> {
     (0..decoders).for_each(|_| model.layers.push(decoder));
     let biases = 2 * keys.size("relative_attention_num_buckets")? * attention.heads;
     let name = "position biases and the encoder's final norm";
-    model.extras.push(Extra { name, parameters: biases + model.hidden, role: Role::Vector });
+    model.extras.push(Extra::new(name, biases + model.hidden));
     Ok(())
 }

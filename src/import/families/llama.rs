@@ -10,13 +10,18 @@ const MIXTRAL: Family = Family {
     ..LLAMA
 };
 const OLMO: Family = Family {
-    attention: Attention { qk_norm: QkNorm::Whole, ..ATTENTION },
+    attention: Attention { qk_norm: QkNorm::Whole, fp32_rotary_terms: 3, ..ATTENTION },
     norm: NormKind::RmsFp32,
     wiring: Wiring::PostNorm,
     ..LLAMA
 };
-const COHERE: Family =
-    Family { norm: NormKind::Centred, wiring: Wiring::SharedNorm, asks_for_qk_norm: true, ..OLMO };
+const COHERE: Family = Family {
+    norm: NormKind::Centred,
+    attention: Attention { fp32_rotary_terms: 4, ..OLMO.attention },
+    wiring: Wiring::SharedNorm,
+    asks_for_qk_norm: true,
+    ..OLMO
+};
 const GLM: Family = Family {
     defaults: r#"{"num_key_value_heads":2,"head_dim":128,"attention_bias":true,"partial_rotary_factor":0.5}"#,
     attention: Attention { rotary_joins: true, ..Attention::PLAIN },
@@ -75,7 +80,11 @@ pub const FAMILIES: &[Family] = &[
         has_windows: true,
         ..OLMO
     },
-    Family { types: "olmoe", attention: OLMO.attention, ..LLAMA },
+    Family {
+        types: "olmoe",
+        attention: Attention { fp32_rotary_terms: 0, ..OLMO.attention },
+        ..LLAMA
+    },
     Family {
         types: "cohere",
         defaults: r#"{"tie_word_embeddings":true,"vocab_size":256000}"#,
@@ -117,10 +126,13 @@ pub const FAMILIES: &[Family] = &[
     Family {
         types: "llama4_text llama4",
         defaults: r#"{"head_dim":128,"num_key_value_heads":8,"vocab_size":202048,"dense_intermediate_size":16384,"n_shared_experts":1,
-            "num_experts_per_tok":1,"sliding_window":8192,"sliding_window_pattern":4}"#,
+            "num_experts_per_tok":1,"use_qk_norm":true,"sliding_window":8192,"sliding_window_pattern":4}"#,
         experts: Experts { routing: Routing::Everywhere, ..Experts::PLAIN },
         has_windows: true,
+        attention: Attention { qk_norm: QkNorm::Bare, ..ATTENTION },
+        asks_for_qk_norm: true,
         has_flash: false,
+        finish: llama4,
         ..LLAMA
     },
     Family {
@@ -136,6 +148,17 @@ pub const FAMILIES: &[Family] = &[
         ..LLAMA
     },
 ];
+
+/// The layers that see the whole sequence neither rotate nor normalise their heads.
+fn llama4(_: &Keys, model: &mut Architecture) -> Read<()> {
+    model.layers.change(&|_, layer| {
+        if let Some(Mixer::Attention(attention @ Attention { window: None, .. })) = &mut layer.mixer
+        {
+            (attention.qk_norm, attention.rotary_dim) = (QkNorm::None, 0);
+        }
+    });
+    Ok(())
+}
 
 /// Some layers attend to images only, and are skipped for text.
 fn mllama(keys: &Keys, model: &mut Architecture) -> Read<()> {

@@ -74,6 +74,13 @@ static FAMILIES: [&[Family]; 7] = [
     encoders::FAMILIES,
 ];
 
+/// peft 0.22 adapts stacked experts only where they were once linear layers, by the type of the
+/// whole model (utils/transformers_weight_conversion.py).
+pub fn adapts_experts(model_type: &str) -> bool {
+    let types = "mixtral minimax_m2 olmoe qwen2_moe qwen3_moe qwen3_next deepseek_v2 deepseek_v3 deepseek_v32 glm4_moe glm_moe_dsa";
+    types.split(' ').any(|other| other == model_type)
+}
+
 /// Letter case and separators do not matter, so `MiniMaxM2` finds `minimax_m2`.
 pub fn find(name: &str) -> Option<&'static Family> {
     let letters = |name: &str| {
