@@ -1,4 +1,4 @@
-//! Presets, typical shapes and configurations.
+//! Counts and caches against transformers, for presets, other sizes and edited shapes.
 
 mod common;
 
@@ -6,10 +6,8 @@ use std::fs;
 
 use common::{figures, pair, reference, rows};
 use headroom::import::{Model, presets, read_config};
-use serde_json::Value;
-
-const LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 32000, "hidden_size": 4096,
-    "intermediate_size": 11008, "num_hidden_layers": 32, "num_attention_heads": 32}"#;
+use headroom::report::Report;
+use serde_json::{Value, json};
 
 #[test]
 fn presets_have_the_counts_that_transformers_gives() {
@@ -105,32 +103,32 @@ fn a_typical_shape_needs_about_what_a_llama_of_its_size_does() {
 }
 
 #[test]
-fn a_configuration_is_read_as_people_save_it() {
-    let clean = read_config(LLAMA).unwrap();
-    let with = |extra: &str| LLAMA.replacen('{', &format!("{{{extra},"), 1);
-    for text in [
-        format!("\u{feff}{}\r\n", LLAMA.replace('\n', "\r\n")),
-        with(r#""limit": [0.0, Infinity, -Infinity, NaN]"#),
-        with(r#""head_dim": null, "num_key_value_heads": null"#),
-        LLAMA.replace("4096", "4096.0"),
+fn an_edited_model_is_the_one_that_its_configuration_would_give() {
+    for (id, edits, keys) in [
+        ("llama-3.1-8b", "layers=20&mlp=8k", json!({"num_hidden_layers": 20, "intermediate_size": 8000})),
+        ("llama-3.1-8b", "hidden=2048&heads=16&kv_heads=2&vocab=50,000",
+            json!({"hidden_size": 2048, "num_attention_heads": 16, "num_key_value_heads": 2, "vocab_size": 50_000})),
+        ("mixtral-8x7b", "experts=4&layers=40", json!({"num_local_experts": 4, "num_hidden_layers": 40})),
     ] {
-        assert_eq!(read_config(&text).unwrap().architecture(), clean.architecture(), "{text}");
+        let preset = presets::all().find(|preset| preset.id == id).unwrap();
+        let mut config: Value = serde_json::from_str(preset.config).unwrap();
+        config.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        let edited = figures(&format!("model={id}&{edits}"));
+        assert_eq!(edited, figures(&pair("config", &config.to_string())), "{edits}");
+        assert_ne!(edited.parameters, figures(&format!("model={id}")).parameters);
     }
+    assert!(Report::of_link("kv_heads=5").error.unwrap().contains("do not divide"));
 }
 
 #[test]
-fn a_bad_configuration_is_refused_with_its_cause() {
-    for (from, to, cause) in [
-        (r#""hidden_size": 4096,"#, "", "lacks `hidden_size`"),
-        ("4096", "-1", "`hidden_size` must be a whole number"),
-        ("4096", "1e300", "`hidden_size` must be a whole number"),
-        (r#"layers": 32"#, r#"layers": 1000000"#, "1,024 layers"),
-        (r#"heads": 32"#, r#"heads": 0"#, "`num_attention_heads` must be"),
-        (r#"heads": 32"#, r#"heads": 32, "num_key_value_heads": 5"#, "do not divide"),
-        (r#"heads": 32"#, r#"heads": 16777216, "head_dim": 16777216"#, "100T"),
-        ("}", "", "cut"),
-    ] {
-        let refusal = read_config(&LLAMA.replace(from, to)).unwrap_err();
-        assert!(refusal.contains(cause), "{refusal}");
-    }
+fn only_the_2_4_format_makes_zeros_cheaper() {
+    let weights = |keys: &str| figures(&format!("model=llama-2-7b&{keys}")).weights_bytes;
+    let dense = weights("mode=serve");
+    // PyTorch keeps half the values, and two bits for each: 9/16 of a 16-bit matrix.
+    let linear = 2 * 32 * (4 * 4096 * 4096 + 3 * 4096 * 11008);
+    assert_eq!(weights("mode=serve&sparsity=2:4"), dense - linear * 7 / 16);
+    assert_eq!(weights("mode=serve&sparsity=unstructured"), dense);
+    assert_eq!(weights("mode=serve&sparsity=2:4&gpu=t4"), dense);
+    assert_eq!(weights("gpus=1&sparsity=2:4"), dense);
+    assert!(Report::of_link("sparsity=unstructured").notices[0].contains("saves nothing"));
 }

@@ -143,3 +143,15 @@ test.describe("on a phone", () => {
     await expect(page.locator("html")).toHaveAttribute("data-theme", "dark");
   });
 });
+
+test("the shape editor prunes a model, and the link keeps the edit", async ({ open, page }) => {
+  const calculator = await open("#mode=serve");
+  await page.getByText("Shape and pruning").click();
+  await calculator.type("Layers", "16");
+  await expect(page.getByText("4,540,469,248 parameters", { exact: true })).toBeVisible();
+  await expect(page).toHaveURL(/model=llama-3\.1-8b&layers=16/);
+  await calculator.type("KV heads", "5");
+  await expect(calculator.verdict).toContainText("do not divide");
+  await calculator.type("KV heads", "");
+  await expect(calculator.box("KV heads")).toHaveValue("8");
+});

@@ -19,12 +19,24 @@ const USAGE: &str = "usage: cargo xtask TASK
 /// Optimised code, without the wasm-opt that `--release` asks for.
 const UNSHRUNK: [&str; 2] = ["--cargo-profile", "release"];
 
+/// Rebuilds the standard library for size and without panic messages, which saves 20 KB of the
+/// first result's 200. The flags are unstable ones of Rust 1.95.
+const SMALL_STD: [(&str, &str); 4] = [
+    ("RUSTC_BOOTSTRAP", "1"),
+    ("CARGO_UNSTABLE_BUILD_STD", "std,panic_abort"),
+    ("CARGO_UNSTABLE_BUILD_STD_FEATURES", "optimize_for_size"),
+    (
+        "CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS",
+        "-Zunstable-options -Cpanic=immediate-abort -Zlocation-detail=none -Zfmt-debug=none",
+    ),
+];
+
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
         ["serve", ref options @ ..] => {
-            trunk(&[&["serve", "--open"], &UNSHRUNK[..], options].concat())
+            trunk(&[], &[&["serve", "--open"], &UNSHRUNK[..], options].concat())
         }
         ["build"] => build(),
         ["test"] => test(),
@@ -41,17 +53,17 @@ fn main() -> ExitCode {
     }
 }
 
-fn trunk(arguments: &[&str]) -> Outcome {
+fn trunk(variables: &[(&str, &str)], arguments: &[&str]) -> Outcome {
     tools::install_build_tools()?;
-    run("trunk", arguments)
+    tools::run_with(variables, "trunk", arguments)
 }
 
 fn build() -> Outcome {
-    if let Err(cause) = tools::install_node_packages() {
-        eprintln!("{cause}. wasm-opt comes from npm, so the site will be about a tenth larger.");
-        trunk(&[&["build"], &UNSHRUNK[..]].concat())?;
+    if let Err(cause) = tools::install_shrinking_tools() {
+        eprintln!("{cause}. Without wasm-opt and rust-src the site will be a fifth larger.");
+        trunk(&[], &[&["build"], &UNSHRUNK[..]].concat())?;
     } else {
-        trunk(&["build", "--release"])?;
+        trunk(&SMALL_STD, &["build", "--release"])?;
     }
     parts::stamp(&Path::new(tools::ROOT).join("dist"))
         .map_err(|error| format!("dist/ is incomplete: {error}"))

@@ -13,9 +13,13 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const TRUNK: &str = "0.21.14";
 
 pub fn run(program: &str, arguments: &[&str]) -> Outcome {
+    run_with(&[], program, arguments)
+}
+
+pub fn run_with(variables: &[(&str, &str)], program: &str, arguments: &[&str]) -> Outcome {
     let line = [&[program], arguments].concat().join(" ");
     eprintln!("$ {line}");
-    match command(program).args(arguments).status() {
+    match command(program).envs(variables.iter().copied()).args(arguments).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{line}` failed ({status})")),
         Err(error) => Err(format!("could not run {program}: {error}")),
@@ -33,7 +37,9 @@ pub fn install_build_tools() -> Outcome {
     install("trunk", "trunk", TRUNK)
 }
 
-pub fn install_node_packages() -> Outcome {
+pub fn install_shrinking_tools() -> Outcome {
+    run("rustup", &["--quiet", "component", "add", "rust-src"])?;
+    // wasm-opt, and with it the linters and Playwright.
     run(NPM, &["ci", "--no-audit", "--no-fund", "--loglevel", "error"])
 }
 
