@@ -84,7 +84,9 @@ fn what_is_not_a_configuration_is_named() {
 fn an_unknown_type_is_estimated_with_its_assumptions_and_a_wider_band() {
     let unknown = llama_with(json!({"model_type": "novel", "moe_wizardry": 3}));
     let report = Report::of_link(&served(&unknown));
-    for words in ["`novel` is not known", "as many KV heads as heads", "moe_wizardry", "approximate"] {
+    for words in
+        ["`novel` is not known", "as many KV heads as heads", "moe_wizardry", "approximate"]
+    {
         assert!(report.notices.concat().contains(words), "{words}: {:?}", report.notices);
     }
     assert_eq!(report.figures.unwrap().parameters, 6_738_415_616);
@@ -101,7 +103,8 @@ fn quantised_weights_come_with_their_scales_and_exceptions() {
     let mlp = [(4096, 11008), (4096, 11008), (11008, 4096)];
     let dense = 2 * 6_738_415_616u64;
     let expected = |matrices: &[(u64, u64)], bytes: fn(u64, u64) -> u64| {
-        let saved = matrices.iter().map(|&(inputs, outputs)| 2 * inputs * outputs - bytes(inputs, outputs));
+        let saved =
+            matrices.iter().map(|&(inputs, outputs)| 2 * inputs * outputs - bytes(inputs, outputs));
         dense - 32 * saved.sum::<u64>()
     };
     let all = [&attention[..], &mlp].concat();
@@ -110,12 +113,26 @@ fn quantised_weights_come_with_their_scales_and_exceptions() {
     let channel = json!({"targets": ["Linear"], "weights": {"num_bits": 8, "type": "int", "strategy": "channel"}});
     for (settings, bytes) in [
         (json!({"quant_method": "awq", "bits": 4, "group_size": 128}), expected(&all, awq)),
-        (json!({"quant_method": "awq", "bits": 4, "modules_to_not_convert": ["self_attn"]}), expected(&mlp, awq)),
-        (json!({"quant_method": "gptq", "bits": 4, "group_size": 32}), expected(&all, |i, o| i * o / 2 + i * o / 32 * 5 / 2 + 4 * i)),
-        (json!({"quant_method": "fp8", "weight_block_size": [128, 128]}), expected(&all, |i, o| i * o + i * o / (128 * 128) * 4)),
-        (json!({"quant_method": "bitsandbytes", "load_in_8bit": true}), expected(&all, |i, o| i * o + 4 * o)),
-        (json!({"quant_method": "compressed-tensors", "config_groups": {"a": channel}, "ignore": ["lm_head", "re:.*mlp.*"]}),
-            expected(&attention, |i, o| i * o + 2 * o)),
+        (
+            json!({"quant_method": "awq", "bits": 4, "modules_to_not_convert": ["self_attn"]}),
+            expected(&mlp, awq),
+        ),
+        (
+            json!({"quant_method": "gptq", "bits": 4, "group_size": 32}),
+            expected(&all, |i, o| i * o / 2 + i * o / 32 * 5 / 2 + 4 * i),
+        ),
+        (
+            json!({"quant_method": "fp8", "weight_block_size": [128, 128]}),
+            expected(&all, |i, o| i * o + i * o / (128 * 128) * 4),
+        ),
+        (
+            json!({"quant_method": "bitsandbytes", "load_in_8bit": true}),
+            expected(&all, |i, o| i * o + 4 * o),
+        ),
+        (
+            json!({"quant_method": "compressed-tensors", "config_groups": {"a": channel}, "ignore": ["lm_head", "re:.*mlp.*"]}),
+            expected(&attention, |i, o| i * o + 2 * o),
+        ),
         (json!({"quant_method": "novel"}), dense),
     ] {
         let config = llama_with(json!({"quantization_config": settings}));
@@ -130,7 +147,10 @@ fn real_configurations_travel_in_short_links_and_can_be_served_and_trained() {
         let config = pair("config", &fs::read_to_string(&file).unwrap());
         for mode in ["serve", "train"] {
             let report = Report::of_link(&format!("mode={mode}&{config}"));
-            assert!(report.link.contains("shape=") && report.error.is_none(), "{file:?}: {report:?}");
+            assert!(
+                report.link.contains("shape=") && report.error.is_none(),
+                "{file:?}: {report:?}"
+            );
             assert!(report.link.len() < 1900, "{file:?}: {}", report.link.len());
             assert_eq!(Report::of_link(&report.link), report, "{file:?}");
         }
@@ -141,7 +161,24 @@ fn real_configurations_travel_in_short_links_and_can_be_served_and_trained() {
 fn a_mutated_configuration_is_refused_or_estimated() {
     let mut rng = fastrand::Rng::with_seed(3);
     let presets: Vec<_> = presets::all().collect();
-    let odd = json!([null, 0, 1, 3, -1, 0.5, 1023, 16_777_216, 1e30, true, "", "mamba", [], [0], [[]], {}]);
+    let odd = json!([
+        null,
+        0,
+        1,
+        3,
+        -1,
+        0.5,
+        1023,
+        16_777_216,
+        1e30,
+        true,
+        "",
+        "mamba",
+        [],
+        [0],
+        [[]],
+        {}
+    ]);
     let mut estimated = 0;
     for _ in 0..3000 {
         let mut config: Value = serde_json::from_str(rng.choice(&presets).unwrap().config).unwrap();
@@ -153,7 +190,8 @@ fn a_mutated_configuration_is_refused_or_estimated() {
             *value = rng.choice(odd.as_array().unwrap()).unwrap().clone();
         }
         let mode = rng.choice(["serve", "train", "train&tuning=qlora"]).unwrap();
-        let report = Report::of_link(&format!("mode={mode}&{}", pair("config", &config.to_string())));
+        let report =
+            Report::of_link(&format!("mode={mode}&{}", pair("config", &config.to_string())));
         assert_ne!(report.error.is_some(), report.figures.is_some());
         assert_eq!(Report::of_link(&report.link).figures, report.figures, "{config}");
         estimated += usize::from(report.link.contains("shape="));

@@ -105,10 +105,21 @@ fn a_typical_shape_needs_about_what_a_llama_of_its_size_does() {
 #[test]
 fn an_edited_model_is_the_one_that_its_configuration_would_give() {
     for (id, edits, keys) in [
-        ("llama-3.1-8b", "layers=20&mlp=8k", json!({"num_hidden_layers": 20, "intermediate_size": 8000})),
-        ("llama-3.1-8b", "hidden=2048&heads=16&kv_heads=2&vocab=50,000",
-            json!({"hidden_size": 2048, "num_attention_heads": 16, "num_key_value_heads": 2, "vocab_size": 50_000})),
-        ("mixtral-8x7b", "experts=4&layers=40", json!({"num_local_experts": 4, "num_hidden_layers": 40})),
+        (
+            "llama-3.1-8b",
+            "layers=20&mlp=8k",
+            json!({"num_hidden_layers": 20, "intermediate_size": 8000}),
+        ),
+        (
+            "llama-3.1-8b",
+            "hidden=2048&heads=16&kv_heads=2&vocab=50,000",
+            json!({"hidden_size": 2048, "num_attention_heads": 16, "num_key_value_heads": 2, "vocab_size": 50_000}),
+        ),
+        (
+            "mixtral-8x7b",
+            "experts=4&layers=40",
+            json!({"num_local_experts": 4, "num_hidden_layers": 40}),
+        ),
     ] {
         let preset = presets::all().find(|preset| preset.id == id).unwrap();
         let mut config: Value = serde_json::from_str(preset.config).unwrap();

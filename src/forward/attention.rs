@@ -21,7 +21,12 @@ impl Pass<'_> {
         if attention.rotary_dim > 0 {
             q = self.rotate("queries", attention, q.var);
             if has_own_keys {
+                let wide =
+                    self.tape.op("queries in fp32", self.tape.shape(q.var), Dtype::F32).done();
+                // Only where the inputs were copied to fp32 first.
+                self.tape.tensor_mut(wide).copies = attention.fp32_rotary_terms.saturating_sub(3);
                 k = self.rotate("keys", attention, k.var);
+                self.tape.hold(wide);
             }
             self.tape.hold(parts[0]);
         }

@@ -127,6 +127,17 @@ impl Layer {
         }
     }
 
+    /// Whether keys, values or an indexer's choice pass between it and other layers.
+    pub fn shares_results(&self) -> bool {
+        matches!(
+            self.mixer,
+            Some(
+                Mixer::Attention(Attention { qkv: super::Qkv::QueriesOnly, .. })
+                    | Mixer::Latent(super::Latent { is_sparse: true, .. })
+            )
+        )
+    }
+
     /// Whether it keeps a state of fixed size in place of keys and values, and scans over it.
     pub fn is_recurrent(&self) -> bool {
         matches!(self.mixer, Some(Mixer::Mamba(_) | Mixer::Mamba2(_) | Mixer::DeltaNet(_)))

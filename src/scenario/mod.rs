@@ -14,8 +14,8 @@ use crate::choice::choices;
 use crate::forward::{Job, Kernel, Packing};
 use crate::hardware::Card;
 use crate::import::Model;
-use crate::model::Sparsity;
 use crate::model::quant::{self, Format};
+use crate::model::{Layer, Sparsity};
 use crate::parallel::Strategy;
 use crate::precision::Precision;
 use crate::train::{Recipe, Tuning};
@@ -116,12 +116,17 @@ impl Scenario {
         }
     }
 
-    /// Whether no trace stands behind its working tensors.
+    /// Whether its working tensors are untraced, or known to stray from their traces.
     pub fn is_approximate(&self) -> bool {
         let model = self.model.architecture();
-        let has_fused_scan = self.usable_kernel() == Kernel::Flash
-            && model.layers.kinds().iter().any(|layer| layer.is_recurrent());
-        !model.is_traced || has_fused_scan
+        let (is_fused, recomputes) = (
+            self.usable_kernel() == Kernel::Flash,
+            self.is_training() && self.recipe.checkpointing,
+        );
+        let is_untraced = |layer: &Layer| {
+            (is_fused && layer.is_recurrent()) || (recomputes && layer.shares_results())
+        };
+        !model.is_traced || model.layers.kinds().iter().any(is_untraced)
     }
 
     fn job(&self) -> Job<'_> {

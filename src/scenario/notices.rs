@@ -64,7 +64,7 @@ fn typical_shape(scenario: &Scenario, _: &Estimate) -> Option<String> {
 
 fn approximate(scenario: &Scenario, _: &Estimate) -> Option<String> {
     scenario.is_approximate().then(|| {
-        "This figure is approximate: no trace stands behind this model's working tensors, so the \
+        "This figure is approximate: this job's working tensors are modelled only in outline, so the \
          band for “tight” is wider."
             .to_owned()
     })

@@ -26,10 +26,13 @@ pub fn ledger(job: Job, dtype: Dtype, gpus: u64) -> Ledger {
     if gpus == 1 {
         return Ledger::new(root(true, true), kinds, layers.order().to_vec(), false);
     }
-    let held = |block: &Block| block.bytes(Stage::Done);
-    let mut loads = vec![held(&root(true, false))];
-    loads.extend(layers.order().iter().map(|&kind| held(&kinds[kind])));
-    loads.push(held(&root(false, true)));
+    let load = |block: &Block, busy| {
+        let held = block.bytes(Stage::Done);
+        split::Load { held, passing: block.bytes(busy) - held }
+    };
+    let mut loads = vec![load(&root(true, false), Stage::Done)];
+    loads.extend(layers.order().iter().map(|&kind| load(&kinds[kind], Stage::Forward)));
+    loads.push(load(&root(false, true), Stage::Done));
     let part = split::fullest(&loads, gpus);
     let own = part.start.max(1) - 1..part.end.min(loads.len() - 1) - 1;
     Ledger::new(

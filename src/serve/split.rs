@@ -4,23 +4,40 @@ use std::ops::Range;
 
 use crate::units::Bytes;
 
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub held: Bytes,
+    /// Needed only while it runs, so a part needs just the largest.
+    pub passing: Bytes,
+}
+
+impl Load {
+    fn with(self, other: Self) -> Self {
+        Self { held: self.held + other.held, passing: self.passing.max(other.passing) }
+    }
+
+    fn peak(self) -> Bytes {
+        self.held + self.passing
+    }
+}
+
 /// The fullest of at most `parts` parts.
-pub fn fullest(loads: &[Bytes], parts: u64) -> Range<usize> {
-    let heaviest = loads.iter().copied().max().unwrap_or_default();
-    let mut limit = heaviest.max(loads.iter().copied().sum::<Bytes>().share(1, parts));
+pub fn fullest(loads: &[Load], parts: u64) -> Range<usize> {
+    let heaviest = loads.iter().map(|load| load.peak()).max().unwrap_or_default();
+    let mut limit = heaviest.max(loads.iter().map(|load| load.held).sum::<Bytes>().share(1, parts));
     loop {
-        let (mut used, mut start, mut load) = (1, 0, Bytes::ZERO);
+        let (mut used, mut start, mut load) = (1, 0, Load::default());
         let mut fullest = (Bytes::ZERO, 0..0);
         // The least limit that would change the cuts.
         let mut next_limit = Bytes(u64::MAX);
         for (index, &next) in loads.iter().enumerate() {
-            if load + next > limit {
-                next_limit = next_limit.min(load + next);
-                (used, start, load) = (used + 1, index, Bytes::ZERO);
+            load = load.with(next);
+            if load.peak() > limit {
+                next_limit = next_limit.min(load.peak());
+                (used, start, load) = (used + 1, index, next);
             }
-            load += next;
-            if load >= fullest.0 {
-                fullest = (load, start..index + 1);
+            if load.peak() >= fullest.0 {
+                fullest = (load.peak(), start..index + 1);
             }
         }
         if used <= parts {

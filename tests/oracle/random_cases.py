@@ -81,7 +81,8 @@ def draw_training(rng: random.Random, sparse: bool) -> Json:
 
 def draw_case(rng: random.Random, config: Json) -> Json:
     sparse = any("experts" in key and size for key, size in config.get("text_config", config).items())
-    if rng.random() < 0.75:
+    # BERT does not generate, so it has no prefill.
+    if rng.random() < 0.75 or config["model_type"] == "bert":
         case = draw_training(rng, sparse)
     else:
         precisions = ["bf16", "bf16", "int8", "int4"] + ["fp16", "fp32"] * (not sparse)

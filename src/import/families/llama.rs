@@ -129,7 +129,7 @@ pub const FAMILIES: &[Family] = &[
             "num_experts_per_tok":1,"use_qk_norm":true,"sliding_window":8192,"sliding_window_pattern":4}"#,
         experts: Experts { routing: Routing::Everywhere, ..Experts::PLAIN },
         has_windows: true,
-        attention: Attention { qk_norm: QkNorm::Bare, ..ATTENTION },
+        attention: Attention { qk_norm: QkNorm::Bare, fp32_softmax: false, ..ATTENTION },
         asks_for_qk_norm: true,
         has_flash: false,
         finish: llama4,
