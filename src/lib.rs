@@ -20,6 +20,7 @@ pub mod forward;
 pub mod precision;
 pub mod rule;
 
+pub mod engines;
 pub mod import;
 pub mod serve;
 pub mod train;
