@@ -6,11 +6,12 @@ use super::Source::*;
 use super::{Card, Generation, Source};
 use crate::units::Bytes;
 
-pub const GROUPS: [(&str, &[Card]); 4] = [
+pub const GROUPS: [(&str, &[Card]); 5] = [
     ("Data centre", DATA_CENTRE),
     ("Workstation", WORKSTATION),
     ("GeForce", GEFORCE),
     ("AMD", AMD),
+    ("Apple", APPLE),
 ];
 
 /// Its size is the link's `vram`.
@@ -80,4 +81,20 @@ const AMD: &[Card] = &[
     card("mi300x", "MI300X", Amd, 196_592, PublicLog),
     card("mi250x", "MI250X die", Amd, 65_520, PublicLog),
     card("rx-7900-xtx", "RX 7900 XTX", Amd, 24_560, PublicLog),
+];
+
+/// Metal's `recommendedMaxWorkingSetSize`: two thirds of the RAM in the logs up to 16 GB, and three
+/// quarters in those from 48 GB. A size between takes the smaller share.
+#[rustfmt::skip]
+const APPLE: &[Card] = &[
+    card("apple-m3-ultra-512gb", "M3 Ultra 512 GB", Apple, 393_216, MetalShare),
+    card("apple-m2-ultra-192gb", "M2 Ultra 192 GB", Apple, 147_456, Metal("3/Mac/M2ultra_192GB")),
+    card("apple-m4-max-128gb", "M4 Max 128 GB", Apple, 98_304, MetalShare),
+    card("apple-m3-max-64gb", "M3 Max 64 GB", Apple, 49_152, Metal("3/Mac/M3max_64GB")),
+    card("apple-m1-max-64gb", "M1 Max 64 GB", Apple, 49_152, Metal("3/Mac/M1max_64GB")),
+    card("apple-m3-max-48gb", "M3 Max 48 GB", Apple, 36_864, Metal("2/Mac/M3max_48GB")),
+    card("apple-m4-32gb", "M4 32 GB", Apple, 21_845, MetalShare),
+    card("apple-m4-pro-24gb", "M4 Pro 24 GB", Apple, 16_384, MetalShare),
+    card("apple-m3-16gb", "M3 16 GB", Apple, 10_922, Metal("2/Mac/M3_16GB")),
+    card("apple-m1-8gb", "M1 8 GB", Apple, 5_461, Metal("3/Mac/M1_8GB")),
 ];

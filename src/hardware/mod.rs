@@ -13,7 +13,7 @@ pub struct Card {
     pub id: &'static str,
     pub name: &'static str,
     pub generation: Generation,
-    /// The total that CUDA reports, which is less than the label says.
+    /// The total that CUDA reports, or Metal's working-set limit. Less than the label says.
     pub usable: Bytes,
     pub source: Source,
 }
@@ -28,6 +28,8 @@ pub enum Generation {
     Blackwell,
     BlackwellRtx,
     Amd,
+    /// Unified memory, of which Metal lets the GPU use a part.
+    Apple,
 }
 
 /// Where a card's usable size comes from.
@@ -40,6 +42,10 @@ pub enum Source {
     PublicLog,
     /// No total was found for this card, so it borrows what the driver reserves on another.
     ReserveOf(&'static str),
+    /// A notebook of llama.cpp logs from a Mac.
+    Metal(&'static str),
+    /// No log was found for this Mac, so it borrows the limit's share of RAM from others.
+    MetalShare,
     Given,
 }
 
@@ -59,7 +65,9 @@ impl Card {
             None if self.id == CUSTOM.id => "custom GPU",
             None => self.name,
         };
-        let plural = if name.ends_with(|last: char| last.is_ascii_digit() || last == 'U') {
+        let plural = if self.generation == Generation::Apple {
+            " Macs"
+        } else if name.ends_with(|last: char| last.is_ascii_digit() || last == 'U') {
             "s"
         } else {
             " GPUs"
@@ -82,7 +90,7 @@ impl Generation {
     }
 
     pub fn has_fp8(self) -> bool {
-        !matches!(self, Self::BeforeAmpere | Self::Ampere)
+        !matches!(self, Self::BeforeAmpere | Self::Ampere | Self::Apple)
     }
 }
 
@@ -95,6 +103,8 @@ impl Source {
             Self::ReserveOf(card) => {
                 format!("nvidia-smi's total less the reserve seen on the {card}")
             }
+            Self::Metal(_) => "Metal's working-set limit in a llama.cpp log".to_owned(),
+            Self::MetalShare => "the share of RAM that Metal allows on other Macs".to_owned(),
             Self::Given => "the size that you gave".to_owned(),
         }
     }
@@ -102,7 +112,9 @@ impl Source {
     pub fn url(self) -> Option<String> {
         const SURVEY: &str =
             "SpareCores/sc-inspector-data/blob/804d3c71ddaec2fb0fe443c77b6719bd03a96072/data";
+        const MACS: &str = "XiongjieDai/GPU-Benchmarks-on-LLM-Inference/blob/aa72e0ec86c356c41f8281c9733e9a13c3675800";
         match self {
+            Self::Metal(log) => Some(format!("https://github.com/{MACS}/LLaMA%20{log}.ipynb")),
             Self::NvidiaSmi(machine) => {
                 Some(format!("https://github.com/{SURVEY}/{machine}/nvidia_smi/stdout"))
             }

@@ -13,7 +13,7 @@ pub fn allowances(generation: Generation, tensors: Bytes, uses_nccl: bool) -> Ve
     allowances
 }
 
-fn context(generation: Generation) -> Allowance {
+pub fn context(generation: Generation) -> Allowance {
     let (mib, basis) = match generation {
         BeforeAmpere => (133, "the median of four reports on a T4"),
         Ampere => (502, "two reports on an A100"),
@@ -22,6 +22,7 @@ fn context(generation: Generation) -> Allowance {
         Blackwell => (717, "two reports on a B200"),
         BlackwellRtx => (614, "two reports on an RTX 5090"),
         Amd => (717, "no figure for ROCm, so the largest for CUDA"),
+        Apple => (0, "none, as Metal's working-set limit already leaves room for the system"),
     };
     let source =
         if generation == Hopper { "llm-d-planner's logs of vLLM 0.19" } else { OOM_REPORTS };
@@ -32,7 +33,7 @@ fn context(generation: Generation) -> Allowance {
 fn nccl(generation: Generation) -> Allowance {
     let (mib, basis) = match generation {
         Hopper => (3000, "the lower of two reports on Hopper cards, less the context"),
-        Blackwell | Amd => (3000, "no figure for this card, so Hopper's"),
+        Blackwell | Amd | Apple => (3000, "no figure for this card, so Hopper's"),
         Ampere => (635, "the median of three reports on A100s, less the context"),
         BeforeAmpere | Ada | BlackwellRtx => (635, "no figure for this card, so the A100's"),
     };

@@ -1,9 +1,11 @@
 //! The `headroom` section of a configuration: what a weights file's header said. See
 //! docs/importing.md.
 
+use serde_json::Value;
+
 use super::keys::Keys;
 use crate::forward::weights;
-use crate::model::quant::Stored;
+use crate::model::quant::{GgufParts, Stored};
 use crate::model::{Architecture, Extra, Role};
 use crate::units::{Bytes, count};
 
@@ -42,8 +44,29 @@ pub fn apply(
             facts.text("file.type"),
             count::grouped(bytes)
         ));
-        model.stored = (is_quantised && !model.is_quantised())
-            .then_some(Stored { bytes: Bytes(bytes), parameters });
+        model.stored = (is_quantised && !model.is_quantised()).then(|| Stored {
+            bytes: Bytes(bytes),
+            parameters,
+            gguf: gguf_parts(&facts, model.layers.count()),
+        });
     }
     Some(format!("{:.80}", facts.text("name"))).filter(|name| !name.is_empty())
+}
+
+fn gguf_parts(facts: &Keys, layer_count: u64) -> Option<GgufParts> {
+    if facts.text("file.format") != "gguf" {
+        return None;
+    }
+    let size = |value: Option<&Value>| Bytes(value.and_then(Value::as_u64).unwrap_or(0));
+    let (layers, experts) = (facts.list("file.layers"), facts.list("file.experts"));
+    let split = |(index, layer)| {
+        let experts = size(experts.get(index));
+        [experts, size(Some(layer)) - experts]
+    };
+    (layers.len() as u64 >= layer_count).then(|| GgufParts {
+        embedding: size(facts.value("file.embedding")),
+        other_embeddings: size(facts.value("file.other_embeddings")),
+        output: size(facts.value("file.output")),
+        layers: layers.iter().enumerate().map(split).collect(),
+    })
 }

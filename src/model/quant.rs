@@ -49,11 +49,24 @@ pub enum Kernel {
 pub struct Formats([Option<Format>; Role::COUNT]);
 
 /// A quantised file, known by its size.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
     pub bytes: Bytes,
     /// How many parameters those bytes hold.
     pub parameters: u64,
+    pub gguf: Option<GgufParts>,
+}
+
+/// Where a GGUF's bytes are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GgufParts {
+    pub embedding: Bytes,
+    /// Of positions, or for each layer.
+    pub other_embeddings: Bytes,
+    /// Zero where it is tied.
+    pub output: Bytes,
+    /// Each layer's routed experts, and the rest of it. No fewer than the model has layers.
+    pub layers: Vec<[Bytes; 2]>,
 }
 
 impl Format {
@@ -150,7 +163,7 @@ impl Formats {
 
 impl Stored {
     /// The share of the file that so many parameters take.
-    pub fn bytes_of(self, parameters: u64) -> Bytes {
+    pub fn bytes_of(&self, parameters: u64) -> Bytes {
         let bytes =
             u128::from(self.bytes.0) * u128::from(parameters) / u128::from(self.parameters.max(1));
         Bytes(bytes.try_into().unwrap_or(u64::MAX))

@@ -43,7 +43,8 @@ pub fn ledger(job: Job, dtype: Dtype, gpus: u64) -> Ledger {
 fn with_weights(pass: Pass, is_here: impl Fn(Role) -> bool) -> Vec<Tensor> {
     let mut tensors = pass.tape.into_tensors();
     let parameters = pass.parameters.iter().filter(|parameter| is_here(parameter.weight.role));
-    if let Some(stored) = pass.call.model.stored.filter(|_| pass.call.packing == Packing::AsStored)
+    if let Some(stored) =
+        pass.call.model.stored.as_ref().filter(|_| pass.call.packing == Packing::AsStored)
     {
         let count =
             parameters.map(|parameter| parameter.weight.elements()).fold(0, u64::saturating_add);

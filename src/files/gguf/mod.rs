@@ -1,7 +1,7 @@
 //! GGUF, the format of llama.cpp.
 
 mod architectures;
-mod formats;
+pub(crate) mod formats;
 mod header;
 mod model;
 mod rules;
