@@ -4,6 +4,7 @@ use super::mix::{self, FLOAT, HALF, MXFP4, Mix};
 use super::widths::Widths;
 use super::{Quant, Settings};
 use crate::engines::Workload;
+use crate::ledger::Axis;
 use crate::model::quant::Stored;
 use crate::model::{Layer, Mixer, Qkv, Role, Weight};
 use crate::precision::Precision;
@@ -19,6 +20,8 @@ pub struct File {
     pub(super) input: Bytes,
     /// The output matrix, or a copy of a tied embedding, and the final norm.
     pub(super) output: Bytes,
+    /// How much of `output` is that copy.
+    pub(super) copy: Bytes,
     pub(super) output_type: &'static str,
     /// The largest tensor of any layer.
     pub(super) largest: Bytes,
@@ -50,16 +53,19 @@ pub fn file(work: &Workload, settings: &Settings) -> File {
     let (mut input, mut output, mut copy) = (Bytes::ZERO, Bytes::ZERO, Bytes::ZERO);
     let mut parameters = Bytes::ZERO;
     for weight in &weights.root {
-        let mix = &sizer.mix;
+        let (mix, row) = (&sizer.mix, weight.shape.last());
+        // Weights that are known only by their number are taken for matrices.
+        let is_lump = row.axis == Axis::Parameters;
         let id = match (weight.role, weight.name.module) {
             (Role::Tower, _) => continue,
+            _ if is_lump => mix.usual(),
             (Role::Vector, _) | (_, "embed_positions") => FLOAT,
             (_, "per_layer_model_projection") if !mix.is_float() => HALF,
             (Role::Output, _) => mix.output(),
             (Role::Embedding, _) if model.head.tied => mix.output(),
             _ => mix.usual(),
         };
-        let bytes = sizer.size(id, weight.shape.last().size, weight.elements());
+        let bytes = sizer.size(id, if is_lump { 256 } else { row.size }, weight.elements());
         *(if weight.role == Role::Embedding { &mut input } else { &mut output }) += bytes;
         if model.head.tied && weight.name.module == "embed_tokens" {
             copy = bytes;
@@ -122,6 +128,7 @@ pub fn file(work: &Workload, settings: &Settings) -> File {
         bytes,
         input,
         output: output + copy,
+        copy,
         output_type: if stored.is_some() { "As in the file" } else { output_type },
         largest: sizer.largest,
         before,

@@ -1,5 +1,5 @@
 //! Which type `llama-quantize` gives each tensor, with no importance matrix: src/llama-quant.cpp
-//! near b9222. A type is its id in ggml.
+//! at af6528e6d, measured on b9222. A type is its id in ggml.
 
 use super::Quant::{self, *};
 use crate::files::gguf::formats;

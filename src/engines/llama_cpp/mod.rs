@@ -15,11 +15,11 @@ use crate::hardware::{Generation, overhead};
 use crate::ledger::Category;
 use crate::units::Bytes;
 
-/// `llama_max_devices` in src/llama.cpp near b9222.
+/// `llama_max_devices` in src/llama.cpp at af6528e6d.
 const MOST_GPUS: u64 = 16;
-/// `LLAMA_MAX_SEQ` in src/llama-cparams.h near b9222.
+/// `LLAMA_MAX_SEQ` in src/llama-cparams.h at af6528e6d.
 pub const MOST_SLOTS: u64 = 256;
-/// src/llama-context.cpp and src/llama-kv-cache-iswa.cpp near b9222.
+/// src/llama-context.cpp and src/llama-kv-cache-iswa.cpp at af6528e6d.
 const CELL_PADDING: u64 = 256;
 
 /// Sizes are those on the fullest GPU, but for the file's and the host's.
@@ -64,9 +64,9 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
     let Settings { flash, slots, unified, cpu_moe, .. } = *settings;
     let widths = &file.widths;
     let (_, block, block_bytes) = mix::format(settings.kv.ggml());
-    let fault = match () {
-        _ if block > 1 && !flash => Some("A quantised KV cache needs flash attention."),
-        _ if block > 1 && widths.has_odd_head => {
+    let fault = match block {
+        2.. if !flash => Some("A quantised KV cache needs flash attention."),
+        2.. if widths.has_odd_head => {
             Some("A quantised KV cache needs a head width that its block of 32 divides.")
         }
         _ if !(1..=MOST_SLOTS).contains(&slots) => Some("llama.cpp takes 1 to 256 slots."),
@@ -170,6 +170,9 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
     add("Layers", weight, others, mix, &[held]);
     add("Experts", weight, experts, "The routed experts of those layers", &[]);
     add("Output layer", weight, output, file.output_type, &[]);
+    // Metal maps one span of the file, and the embeddings lie between the output and the layers.
+    let mapped = if is_apple && held > 0 { file.input - file.copy } else { Bytes::ZERO };
+    add("Embeddings", weight, mapped, "Inside the span that Metal maps", &[]);
     for (name, bytes, cells) in
         [("KV cache", full, cells), ("Windowed KV cache", windowed, window_cells)]
     {
@@ -192,11 +195,11 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
         lines.push(line.allowance(context.source));
     }
 
-    let weights = experts + others + output;
+    let weights = experts + others + output + mapped;
     let is_loose = widths.is_unmeasured || gpus > 1 || host_weights > Bytes::ZERO;
     let inputs = (input_mask + floats(hidden * 2)) * if is_pipelined { 4 } else { 1 };
     // A tied output on the host is the embedding itself.
-    let host_output = if work.model.head.tied { Bytes::ZERO } else { on_host.output };
+    let host_output = on_host.output - file.copy;
     Ok(Plan {
         total: lines.iter().map(|line| line.bytes).sum(),
         lines,

@@ -101,8 +101,8 @@ impl Settings {
 
 impl Release {
     pub const MEASURED: Self = Self(9222);
-    /// From about here the server reserves logits for its slots only (pull request 23861) and
-    /// the flash-attention mask is made in F16 (23764).
+    /// From about here the server reserves logits for its slots only, and the flash-attention
+    /// mask is made in F16. Both changes lie between b9341 and b9518.
     pub const LEAN: Self = Self(9460);
 
     /// `b9222` or `9222`.

@@ -26,13 +26,13 @@ impl Widths {
     pub fn of(model: &Architecture) -> Self {
         let (kinds, hidden) = (model.layers.kinds(), Bytes(model.hidden));
         let mut widths = Self { is_unmeasured: !model.is_traced, ..Self::default() };
-        // src/models/ near b9222: the llama, qwen2, phi3 and starcoder2 graphs ignore a window.
+        // src/models/ at af6528e6d: the llama, qwen2, phi3 and starcoder2 graphs ignore a window.
         let alternates = model.experts().is_some()
             && kinds.iter().any(|layer| layer.attention().is_some_and(|it| it.window.is_none()));
         let mut each = Vec::new();
         for layer in kinds {
             let (mut needs, mut branch) = ([Bytes::ZERO; 3], Bytes::ZERO);
-            // src/llama-hparams.cpp, `n_embd_r` and `n_embd_s`.
+            // src/llama-hparams.cpp, `n_embd_r` and `n_embd_s`, at af6528e6d.
             let mut recur = |kernel: u64, inner: u64, beside: u64, state: u64| {
                 needs[2] = Bytes(inner + beside) * kernel.saturating_sub(1) + Bytes(inner) * state;
                 branch = Bytes(2 * inner + beside) * 3;
