@@ -16,4 +16,5 @@ fn main() {
             cases.len()
         );
     }
+    common::llama_cpp::print_accuracy();
 }

@@ -1,6 +1,7 @@
 //! Helpers that the tests, the accuracy report and the benchmark share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod llama_cpp;
 pub mod random;
 pub mod traced;
 
