@@ -1,6 +1,8 @@
 //! Serving engines that plan their memory ahead. Each gives lines for the fullest GPU, not a
 //! timeline.
 
+pub mod vllm;
+
 use crate::forward::weights::Weights;
 use crate::hardware::Card;
 use crate::ledger::{Category, Entry};
