@@ -16,4 +16,5 @@ fn main() {
             cases.len()
         );
     }
+    println!("\n{}", common::vllm::table());
 }

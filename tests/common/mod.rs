@@ -3,6 +3,7 @@
 
 pub mod random;
 pub mod traced;
+pub mod vllm;
 
 use std::fs;
 use std::path::{Path, PathBuf};

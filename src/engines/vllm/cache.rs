@@ -110,7 +110,7 @@ impl Cache {
         let release = server.release;
         // config/cache.py, `DEFAULT_BLOCK_SIZE`; config/vllm.py, `max_in_flight_tokens`, 0.36.0
         let least_block = if release.since(34) { 64 } else { 16 };
-        let steps = if release.since(22) { server.pp + 1 } else { 1 };
+        let steps = if release.since(26) { server.pp + 1 } else { 1 };
         self.in_flight = server.max_tokens.saturating_mul(steps);
         // Prefix caching keeps a second state, and is off for hybrids in 0.19.0.
         self.state_pages = if release.since(34) { 2 } else { 1 };

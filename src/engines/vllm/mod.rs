@@ -65,7 +65,8 @@ impl Plan {
     fn is_fuller_than(&self, other: &Self) -> bool {
         match (self.starts, other.starts) {
             (true, true) => self.max_concurrency < other.max_concurrency,
-            _ => self.total() - self.capacity > other.total() - other.capacity && !self.starts,
+            (false, false) => self.total() - self.capacity > other.total() - other.capacity,
+            (_, other_starts) => other_starts,
         }
     }
 }

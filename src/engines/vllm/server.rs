@@ -36,7 +36,7 @@ impl<'a> Server<'a> {
         let (&Settings { release, kv, eager, .. }, card) = (settings, work.card);
         // engine/arg_utils.py, `get_batch_defaults`, for the API server. 0.19.0 has no top tier.
         let (tokens, seqs) = match card.usable.0 >> 30 {
-            160.. if release.since(27) => (16_384, 1024),
+            160.. if release.since(30) => (16_384, 1024),
             70.. if card.generation != Generation::Ampere && card.id != "dgx-spark" => (8192, 1024),
             _ => (2048, 256),
         };
@@ -173,13 +173,13 @@ impl<'a> Server<'a> {
             };
             match () {
                 () if heads % tp != 0 => Some("heads"),
-                () if kv_heads % tp != 0 && tp % kv_heads != 0 => Some("KV heads"),
+                () if kv_heads % tp != 0 && !tp.is_multiple_of(kv_heads) => Some("KV heads"),
                 // A ragged width is an assumed one, which a real model would round.
                 () if width % block.max(64) == 0 && width / block % tp != 0 => Some("MLP"),
                 () => None,
             }
         };
-        let has_ragged_vocab = model.vocab.next_multiple_of(VOCAB_PADDING) % tp != 0;
+        let has_ragged_vocab = !model.vocab.next_multiple_of(VOCAB_PADDING).is_multiple_of(tp);
         model.layers.kinds().iter().find_map(in_layer).or(has_ragged_vocab.then_some("vocabulary"))
     }
 }
