@@ -150,13 +150,25 @@ fn releases_differ_in_what_the_budget_holds() {
 }
 
 #[test]
+fn the_first_engine_profiles_a_whole_request() {
+    // Two logs in vllm-project/vllm, issue 10517.
+    for (seq, logged, started) in [(20_000, 3.81, true), (29_000, 2.89, false)] {
+        let old = plan("llama-3.1-8b", 1, &|job| {
+            (job.card, job.seq) = (Card::find("rtx-3090").unwrap(), seq);
+            job.settings.release = release("0.6.4");
+        });
+        assert!((gib(old.available_kv) - logged).abs() < 0.5 && old.starts == started, "{seq}");
+    }
+}
+
+#[test]
 fn the_longest_context_starts_and_the_next_does_not() {
-    for model in ["llama-3.1-8b", "command-r7b", "qwen3.8-27b"] {
+    for model in ["llama-3.1-8b", "olmo-3.1-32b", "qwen3.8-27b"] {
         let at = |seq| {
             plan(model, 1, &|job| {
                 let weights = Bytes(2 * job.model.parameters());
                 (job.card, job.seq) =
-                    (job.card.with_size(weights.percent(112) + Bytes::mib(6000)), seq)
+                    (job.card.with_size(weights.percent(111) + Bytes::mib(5000)), seq)
             })
         };
         let longest = at(8192).longest_context.unwrap();

@@ -36,6 +36,8 @@ impl<'a> Server<'a> {
         let (&Settings { release, kv, eager, .. }, card) = (settings, work.card);
         // engine/arg_utils.py, `get_batch_defaults`, for the API server. 0.19.0 has no top tier.
         let (tokens, seqs) = match card.usable.0 >> 30 {
+            // Measured: the first engine profiled a whole request in one step.
+            _ if !release.since(8) && work.seq <= 32_768 => (work.seq.max(2048), 256),
             160.. if release.since(30) => (16_384, 1024),
             70.. if card.generation != Generation::Ampere && card.id != "dgx-spark" => (8192, 1024),
             _ => (2048, 256),

@@ -115,17 +115,11 @@ impl Stage<'_> {
         }
         let Shard { mixer, mlp, experts, rotary_dim, .. } = self.shard;
         let (lines, split) = (&mut self.lines, [self.layers, tp]);
-        lines.add("Embedding and output", Weights, tables, "{} rows over {} GPUs", &[padded, tp]);
-        lines.add("Attention and norms", Weights, mixer, "{} layers over {} GPUs", &split);
-        lines.add("MLPs", Weights, mlp, "{} layers over {} GPUs", &split);
-        lines.add(
-            "Experts",
-            Weights,
-            experts,
-            "{} layers over {} GPUs",
-            &[self.layers, tp.max(server.ep)],
-        );
-        lines.add("Towers", Weights, towers, "vision and audio, over {} GPUs", &[tp]);
+        lines.add("Embedding and output", Weights, tables, "{} rows, tp {}", &[padded, tp]);
+        lines.add("Attention and norms", Weights, mixer, "{} layers, tp {}", &split);
+        lines.add("MLPs", Weights, mlp, "{} layers, tp {}", &split);
+        lines.add("Experts", Weights, experts, "split {}-way", &[tp.max(server.ep)]);
+        lines.add("Towers", Weights, towers, "vision and audio, tp {}", &[tp]);
         // layers/rotary_embedding/base.py, 0.19.0: for the model's context, whatever is served.
         let (rows, count) =
             (model.context.unwrap_or(seq), 1 + u64::from(model.embedding.tables_per_kind));
@@ -144,6 +138,7 @@ impl Stage<'_> {
     fn activations(&mut self) -> (Bytes, Bytes) {
         let (server, model, lines) = (self.server, self.server.work.model, &mut self.lines);
         let Server { release, max_seqs, max_tokens, element, .. } = *server;
+        let Shard { working, workspace, .. } = self.shard;
         let stream = server.for_each_token(model.hidden);
         let mut streams = |name, count: u64| {
             let figures = [count, max_tokens, model.hidden, element];
@@ -160,21 +155,15 @@ impl Stage<'_> {
         let sampler = logits * max_seqs * per_logit;
         let (residuals, tower) =
             (4 * model.streams, Bytes::mib(1024) * (self.has_tower && self.is_first).into());
-        let forward = stream * residuals + self.shard.working;
+        let forward = stream * residuals + working;
         let transient = if sampler + stream >= forward.max(tower) {
             let hidden = streams("Hidden states", 1);
             let figures = [max_seqs, model.vocab, per_logit];
-            lines.add("Sampler", Logits, sampler, "{} requests × {} logits × {} B", &figures);
+            lines.add("Sampler", Logits, sampler, "{} × {} logits × {} B", &figures);
             sampler + hidden
         } else if forward >= tower {
             streams("Residual stream", residuals);
-            lines.add(
-                "Widest layer",
-                Activations,
-                self.shard.working,
-                "its results for {} tokens",
-                &[max_tokens],
-            );
+            lines.add("Widest layer", Activations, working, "{} tokens", &[max_tokens]);
             forward
         } else {
             lines.allow("Tower activations", tower, "the largest images", "an assumption")
@@ -187,23 +176,19 @@ impl Stage<'_> {
             "Sampler buffers",
             Logits,
             logits * rows.0 * 4,
-            "{} rows × {} × 4 B",
+            "{} × {} × 4 B",
             &[rows.0, model.vocab],
         );
-        lines.add(
-            "Kernel workspace",
-            Buffers,
-            self.shard.workspace,
-            "experts or indexer, for {} tokens",
-            &[max_tokens],
-        );
+        lines.add("Kernel workspace", Buffers, workspace, "experts or indexer", &[]);
         (transient, sampler)
     }
 
     fn graphs(&self) -> Bytes {
-        // config/vllm.py, `_set_cudagraph_sizes`, 0.19.0
-        let Server { max_seqs, max_tokens, eager, .. } = *self.server;
-        let tokens = if eager { 0 } else { (2 * max_seqs.min(256)).min(max_tokens) };
+        // config/vllm.py, `_set_cudagraph_sizes`, 0.19.0; platforms/cuda.py, 0.36.0
+        let Server { max_seqs, max_tokens, eager, release, work, .. } = *self.server;
+        let is_raised = release.since(34) && work.card.generation == Generation::Blackwell;
+        let seqs = max_seqs.min(if is_raised { 512 } else { 256 });
+        let tokens = if eager { 0 } else { (2 * seqs).min(max_tokens) };
         let experts = if self.shard.experts > Bytes::ZERO { 500 } else { 0 };
         Bytes((800 + experts + 30 * self.layers) << 10) * tokens
     }
@@ -245,21 +230,18 @@ impl Stage<'_> {
             "KV cache",
             KvCache,
             tokens * requests,
-            "{} requests × {} tokens, in {} B of pages each",
-            &[requests, seq, tokens.0],
+            "{} × {} B of pages",
+            &[requests, tokens.0],
         );
-        lines.add(
-            "Recurrent state",
-            KvCache,
-            state * requests,
-            "{} requests × {} B",
-            &[requests, state.0],
-        );
+        lines.add("Recurrent state", KvCache, state * requests, "{} × {} B", &[requests, state.0]);
         let (request, kv_needed) = (tokens + state, (tokens + state) * requests);
         let max_concurrency = available_kv.0 as f64 / request.0.max(1) as f64;
         let starts = fixed + request <= capacity && overrun == Bytes::ZERO;
+        let mut doubt = weights.percent(1);
         if overrun > Bytes::ZERO {
             capacity = capacity.min(total).min(fixed + kv_needed - overrun);
+            // An overrun is made of allowances alone.
+            doubt += outside.percent(50);
         }
 
         let is_unmeasured = [
@@ -285,7 +267,7 @@ impl Stage<'_> {
             },
             max_concurrency,
             longest_context: cache.longest(available_kv, model.context.unwrap_or(1 << 24)),
-            doubt: Bytes::mib(384) * (1 + unknowns) + weights.percent(1),
+            doubt: doubt + Bytes::mib(384) * (1 + unknowns),
         }
     }
 }
