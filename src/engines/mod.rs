@@ -2,6 +2,7 @@
 //! timeline.
 
 pub mod llama_cpp;
+pub mod vllm;
 
 use crate::forward::weights::Weights;
 use crate::hardware::Card;

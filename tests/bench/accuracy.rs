@@ -17,4 +17,5 @@ fn main() {
         );
     }
     common::llama_cpp::print_accuracy();
+    println!("\n{}", common::vllm::table());
 }

@@ -4,6 +4,7 @@
 pub mod llama_cpp;
 pub mod random;
 pub mod traced;
+pub mod vllm;
 
 use std::fs;
 use std::path::{Path, PathBuf};
