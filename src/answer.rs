@@ -2,7 +2,7 @@
 
 use crate::parallel::Strategy;
 use crate::plan::{self, Fix};
-use crate::scenario::{Estimate, Scenario, Verdict, estimate};
+use crate::scenario::{Engine, Estimate, Scenario, Verdict, estimate, largest_ngl};
 
 pub struct Answer {
     pub scenario: Scenario,
@@ -11,6 +11,8 @@ pub struct Answer {
     pub strategies: Vec<(Strategy, Estimate)>,
     /// Serving: the fewest GPUs that hold it.
     pub fewest_gpus: Option<u64>,
+    /// llama.cpp: the most layers that the GPUs hold.
+    pub largest_ngl: Option<u64>,
     /// Empty where the job fits under some strategy as it is.
     pub fixes: Vec<Fix>,
 }
@@ -32,6 +34,7 @@ impl Answer {
         Ok(Self {
             scenario: scenario.clone(),
             fewest_gpus: (!scenario.is_training()).then(|| plan::fewest_gpus(scenario)).flatten(),
+            largest_ngl: scenario.uses(Engine::LlamaCpp).then(|| largest_ngl(scenario)).flatten(),
             fixes: if fits { Vec::new() } else { plan::fixes(scenario) },
             estimate: own,
             strategies,

@@ -3,9 +3,11 @@
 use std::iter::successors;
 
 use crate::choice::Choice;
+use crate::engines::{llama_cpp, vllm};
 use crate::forward::Kernel;
+use crate::hardware::Generation;
 use crate::precision::Precision;
-use crate::scenario::{GPUS, Scenario, Verdict, estimate};
+use crate::scenario::{Engine, GPUS, Scenario, USUAL_QUANTS, Verdict, estimate, largest_ngl};
 use crate::train::Tuning;
 use crate::units::{Bytes, count};
 
@@ -21,14 +23,17 @@ pub struct Fix {
 type Lever = fn(&Scenario) -> Vec<(String, Scenario)>;
 
 /// From those that cost only time or money to those that change the result.
-const LEVERS: [Lever; 7] = [
+const LEVERS: [Lever; 10] = [
     fused_attention,
     checkpointing,
     smaller_batch,
     more_gpus,
+    narrower_cache,
     fewer_bits,
     adapters,
     shorter_sequences,
+    experts_on_the_host,
+    layers_on_the_host,
 ];
 
 /// Each lever that is enough alone, at its mildest step. If none is, several together.
@@ -40,6 +45,13 @@ pub fn fixes(scenario: &Scenario) -> Vec<Fix> {
 
 /// The fewest GPUs that hold a served model with room to spare.
 pub fn fewest_gpus(scenario: &Scenario) -> Option<u64> {
+    if scenario.is_planned() {
+        // An engine refuses some counts, so each is tried: all within two nodes, then doublings.
+        let each = if scenario.uses(Engine::Vllm) { scenario.serving.vllm.pp } else { 1 };
+        let mut counts = (1..=16).chain([32, 64, 128]).map(|count| count * each);
+        return counts
+            .find(|gpus| GPUS.contains(gpus) && fitting_total(&scenario.on(*gpus)).is_some());
+    }
     // No layer is split, so a GPU for each layer and for each end is the most that can help.
     let counts: Vec<_> = (1..=scenario.model.architecture().layers.count() + 2).collect();
     first_fit(&counts, |&gpus| fitting_total(&scenario.with(|s| s.gpus = gpus)))
@@ -99,11 +111,19 @@ fn step(
 fn fused_attention(scenario: &Scenario) -> Vec<(String, Scenario)> {
     let sdpa = step("SDPA attention", scenario, |s| s.kernel = Kernel::Sdpa);
     let flash = step("FlashAttention", scenario, |s| s.kernel = Kernel::Flash);
+    saving(scenario, [sdpa, flash].into_iter().flatten().collect())
+}
+
+/// The steps that can be run and save at least a hundredth.
+fn saving(scenario: &Scenario, mut steps: Vec<(String, Scenario)>) -> Vec<(String, Scenario)> {
     let peak = |scenario: &Scenario| {
         estimate(scenario).map_or(Bytes::LIMIT, |estimate| estimate.tensor_peak())
     };
-    let worthwhile = peak(scenario).percent(99);
-    [sdpa, flash].into_iter().flatten().filter(|(_, changed)| peak(changed) < worthwhile).collect()
+    if !steps.is_empty() {
+        let worthwhile = peak(scenario).percent(99);
+        steps.retain(|(_, changed)| peak(changed) < worthwhile);
+    }
+    steps
 }
 
 fn checkpointing(scenario: &Scenario) -> Vec<(String, Scenario)> {
@@ -117,7 +137,7 @@ fn halves(from: u64, least: u64) -> impl Iterator<Item = u64> {
 
 fn smaller_batch(scenario: &Scenario) -> Vec<(String, Scenario)> {
     let label = |batch| format!("A batch of {}", count::grouped(batch));
-    halves(scenario.batch, 1)
+    halves(if scenario.uses(Engine::LlamaCpp) { 0 } else { scenario.batch }, 1)
         .filter_map(|batch| step(&label(batch), scenario, |s| s.batch = batch))
         .collect()
 }
@@ -134,7 +154,7 @@ fn more_gpus(scenario: &Scenario) -> Vec<(String, Scenario)> {
     let doubled = successors(Some((scenario.gpus + 1).next_power_of_two()), |gpus| Some(gpus * 2));
     let (mut steps, mut previous) = (Vec::new(), None);
     for gpus in doubled.take_while(|gpus| GPUS.contains(gpus)) {
-        let more = scenario.with(|s| s.gpus = gpus);
+        let more = scenario.on(gpus);
         let Ok(estimate) = estimate(&more) else { break };
         let (needed, fits) = (estimate.total(), estimate.verdict() == Verdict::Fits);
         if previous.replace(needed).is_some_and(|previous: Bytes| needed > previous.percent(95)) {
@@ -148,7 +168,60 @@ fn more_gpus(scenario: &Scenario) -> Vec<(String, Scenario)> {
     steps
 }
 
+fn narrower_cache(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let narrower = match scenario.engine() {
+        Some(Engine::Vllm) => step("An FP8 cache", scenario, |s| s.serving.vllm.kv = vllm::Kv::Fp8),
+        Some(Engine::LlamaCpp) => {
+            step("A q8_0 cache", scenario, |s| s.serving.llama_cpp.kv = llama_cpp::CacheType::Q8_0)
+        }
+        _ => None,
+    };
+    saving(scenario, narrower.into_iter().collect())
+}
+
+fn experts_on_the_host(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let model = scenario.model.architecture();
+    let layers =
+        model.layers.count() * u64::from(can_offload(scenario) && model.experts().is_some());
+    let label = |count| format!("Experts of {} on the CPU", count::plural(count, "layer"));
+    (scenario.serving.llama_cpp.cpu_moe + 1..=layers)
+        .filter_map(|count| step(&label(count), scenario, |s| s.serving.llama_cpp.cpu_moe = count))
+        .collect()
+}
+
+fn layers_on_the_host(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let ngl = can_offload(scenario).then(|| largest_ngl(scenario)).flatten();
+    let label = |ngl| format!("Only {} on the GPU", count::plural(ngl, "layer"));
+    ngl.and_then(|ngl| step(&label(ngl), scenario, |s| s.serving.llama_cpp.ngl = Some(ngl)))
+        .into_iter()
+        .collect()
+}
+
+/// On a Mac the host's memory is the GPU's.
+fn can_offload(scenario: &Scenario) -> bool {
+    scenario.uses(Engine::LlamaCpp) && scenario.card.generation != Generation::Apple
+}
+
 fn fewer_bits(scenario: &Scenario) -> Vec<(String, Scenario)> {
+    let steps = match scenario.engine() {
+        Some(Engine::Vllm) => [vllm::Quant::Fp8, vllm::Quant::Awq]
+            .iter()
+            .filter_map(|&quant| {
+                step(quant.label(), scenario, |s| s.serving.vllm.quant = Some(quant))
+            })
+            .collect(),
+        Some(Engine::LlamaCpp) => USUAL_QUANTS
+            .iter()
+            .filter_map(|&quant| {
+                step(quant.label(), scenario, |s| s.serving.llama_cpp.quant = Some(quant))
+            })
+            .collect(),
+        _ => return lower_precision(scenario),
+    };
+    saving(scenario, steps)
+}
+
+fn lower_precision(scenario: &Scenario) -> Vec<(String, Scenario)> {
     let lower: &[_] = if scenario.is_training() {
         &[Precision::Bf16]
     } else {

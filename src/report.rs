@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::choice::Choice;
 use crate::ledger::Entry;
 use crate::link::{self, State};
-use crate::scenario::{Estimate, Scenario, estimate, notices};
+use crate::scenario::{Estimate, Planned, Scenario, estimate, largest_ngl, notices};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Report {
@@ -34,7 +34,28 @@ pub struct Figures {
     pub kv_cache_bytes: u64,
     pub states_bytes: u64,
     pub rule_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vllm: Option<Vllm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llama_cpp: Option<LlamaCpp>,
     pub entries: Vec<Line>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Vllm {
+    pub starts: bool,
+    pub available_kv_bytes: u64,
+    pub kv_tokens: u64,
+    pub max_concurrency: f64,
+    pub longest_context: Option<u64>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct LlamaCpp {
+    pub file_bytes: u64,
+    pub compute_bytes: u64,
+    pub host_bytes: u64,
+    pub largest_ngl: Option<u64>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -83,7 +104,30 @@ impl Figures {
             formula,
             source,
         };
+        let (mut vllm, mut llama_cpp) = (None, None);
+        match &estimate.planned {
+            Some(Planned::Vllm(plan)) => {
+                vllm = Some(Vllm {
+                    starts: plan.starts,
+                    available_kv_bytes: plan.available_kv.0,
+                    kv_tokens: plan.kv_tokens,
+                    max_concurrency: plan.max_concurrency,
+                    longest_context: plan.longest_context,
+                })
+            }
+            Some(Planned::LlamaCpp(plan)) => {
+                llama_cpp = Some(LlamaCpp {
+                    file_bytes: plan.file_bytes.0,
+                    compute_bytes: plan.compute.0,
+                    host_bytes: plan.host.0,
+                    largest_ngl: largest_ngl(scenario),
+                })
+            }
+            None => {}
+        }
         Self {
+            vllm,
+            llama_cpp,
             parameters: scenario.model.parameters(),
             text_parameters: scenario.model.counts().text,
             active_parameters: scenario.model.counts().active,

@@ -79,8 +79,7 @@ fn every_fix_fits_and_the_fewest_gpus_are_the_fewest() {
         }
         if let Some(fewest) = answer.fewest_gpus {
             let fits = |gpus| {
-                estimate(&answer.scenario.with(|s| s.gpus = gpus)).unwrap().verdict()
-                    == Verdict::Fits
+                estimate(&answer.scenario.on(gpus)).is_ok_and(|it| it.verdict() == Verdict::Fits)
             };
             assert_eq!((1..=fewest).find(|&gpus| fits(gpus)), Some(fewest), "{link}");
             counts += 1;
@@ -151,6 +150,8 @@ fn any_answer_can_be_put_in_words_and_drawn() {
             Some(figures::bars(&answer, method, unit)),
             Some(figures::scaling(&answer, method, unit)),
             figures::timeline(&answer, unit),
+            figures::by_context(&answer, unit),
+            figures::by_users(&answer, unit),
         ];
         for chart in charts.iter().flatten() {
             let places = chart.draw(&Margins((288, 100)).into_drawing_area(), false);

@@ -37,7 +37,11 @@ fn entries_sum_to_the_total_and_the_verdict_agrees() {
 
 #[test]
 fn each_formula_multiplies_out_to_its_size() {
-    for report in random::links(4, 200).filter_map(|link| Report::of_link(&link).figures) {
+    // An engine's lines are sums over layers, so their formulas only describe them.
+    let has_tensors = |link: &String| !link.contains("engine=");
+    for report in
+        random::links(4, 200).filter(has_tensors).filter_map(|link| Report::of_link(&link).figures)
+    {
         for entry in report.entries.iter().filter(|entry| entry.source.is_none()) {
             let factor = |text: &str| -> f64 {
                 let number = text.split(' ').next().unwrap().replace(',', "");

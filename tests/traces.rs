@@ -2,8 +2,10 @@
 
 mod common;
 
-use common::traced::{Case, Errors, SETS, cases};
+use common::traced::{Case, Errors, FAMILIES, SETS, cases};
 use headroom::link::decode;
+use headroom::scenario::{Verdict, estimate};
+use headroom::units::Bytes;
 
 #[test]
 fn peaks_match_the_traces() {
@@ -17,6 +19,25 @@ fn peaks_match_the_traces() {
             median <= 0.5 && p90 <= 1.5 && worst <= 5.0 && lowest >= -3.0,
             "{file}: median {median}, 90th percentile {p90}, worst {worst}, lowest {lowest}: {outliers:?}"
         );
+    }
+}
+
+#[test]
+fn every_family_is_near_its_traces() {
+    let mut cases = cases(FAMILIES);
+    cases.retain(|case| !case.is_approximate());
+    let Errors { median, p90, worst, .. } = Errors::of(&cases);
+    assert!(median <= 0.5 && p90 <= 1.5 && worst <= 5.0, "{median}, {p90}, {worst}");
+}
+
+#[test]
+fn no_family_fits_a_card_that_its_traced_peak_would_overflow() {
+    for case in cases(FAMILIES) {
+        let mut scenario = decode(&case.link).0.scenario;
+        let allowances = case.estimated.total_bytes - case.estimated.tensor_peak_bytes;
+        let needed = case.traced["peak_bytes"].as_u64().unwrap() + allowances;
+        scenario.card = scenario.card.with_size(Bytes(needed - 1));
+        assert_ne!(estimate(&scenario).unwrap().verdict(), Verdict::Fits, "{}", case.id);
     }
 }
 

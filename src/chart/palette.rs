@@ -22,6 +22,8 @@ impl Colour {
 }
 
 impl Series {
+    pub const HOST: Self = Self { label: "Host RAM", colour: Colour(0xa68a3c) };
+
     pub fn of_category(category: Category) -> Self {
         let colour = match category {
             Category::Weights => 0x0072b2,
@@ -32,6 +34,8 @@ impl Series {
             Category::Logits => 0xd55e00,
             Category::Buffers => 0xcc79a7,
             Category::Overhead => 0x9aa0a6,
+            Category::SpareCache => 0xb5e3da,
+            Category::Margin => 0xccbb99,
         };
         Self { label: category.label(), colour: Colour(colour) }
     }

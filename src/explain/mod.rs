@@ -1,7 +1,9 @@
 //! An answer in words.
 
+mod engine;
 mod rule;
 
+pub use engine::engine_facts;
 pub use rule::{rule_formulas, rule_gap};
 
 use crate::answer::Answer;
@@ -26,7 +28,7 @@ pub fn headline(answer: &Answer, unit: Unit) -> (String, String) {
     );
     let verdict = estimate.verdict().label();
     match estimate.strategy().filter(|_| scenario.gpus > 1) {
-        _ if estimate.ledger.is_none() => {
+        _ if estimate.is_rule_only() => {
             let lead = format!("No estimate for {} training", scenario.precision.label());
             (lead, format!("the rule of thumb says {figures}"))
         }
@@ -44,7 +46,8 @@ pub fn comparison(answer: &Answer, unit: Unit) -> String {
             Some(gpus) => format!("The fewest that hold it: {}.", scenario.card.counted(gpus)),
             None => "No number of these cards holds it.".to_owned(),
         };
-        return format!("{fewest} The 1.2× rule of thumb says {rule}.");
+        let outcome = engine::outcome(answer, unit);
+        return format!("{outcome}{fewest} The 1.2× rule of thumb says {rule}.");
     }
     let mut text = String::new();
     for (strategy, other) in &answer.strategies {
@@ -84,7 +87,7 @@ pub fn recommendation(answer: &Answer) -> String {
                 None => "Serve it as it is.".to_owned(),
             };
         }
-        _ if estimate.ledger.is_none() => "It cannot be trained this way.",
+        _ if estimate.is_rule_only() => "It cannot be trained this way.",
         (None, Verdict::Tight) => "It is too near the limit to be sure.",
         _ if scenario.is_training() && scenario.gpus > 1 => "Neither DDP nor FSDP is enough.",
         _ => "It does not fit as it is.",

@@ -44,12 +44,12 @@ pub fn rule_gap(answer: &Answer, unit: Unit) -> Option<String> {
         true => {
             &[&[Weights], &[Gradients, Optimizer], &[Activations, Logits], &[Buffers], &[Overhead]]
         }
-        false => &[&[Weights], &[KvCache, Activations, Logits, Buffers, Overhead]],
+        false => &[&[Weights], &[KvCache, Activations, Logits, Buffers, Overhead, Margin]],
     };
     let group = groups.iter().copied().max_by_key(excess)?;
     let (assumed, real) = (unit.show(sum(&rule, group)), unit.show(sum(&detailed, group)));
     let cause = match group[0] {
-        Weights => format!("it counts {assumed} of weights, but what stays unquantised, is padded or cannot be split makes them {real}"),
+        Weights => format!("it counts {assumed} of weights, but as they are stored and split they take {real}"),
         Gradients if scenario.recipe.tuning != Tuning::Full => "it assumes full tuning, but LoRA has gradients and optimizer state for its adapters only".to_owned(),
         Gradients if scenario.recipe.optimizer == train::Optimizer::Sgd => "it assumes two optimizer states, but plain SGD has none".to_owned(),
         Gradients => format!("it counts {assumed} of gradients and optimizer state, but {real} are live at the peak"),

@@ -34,7 +34,11 @@ pub fn list(model: &Architecture) -> Weights {
 }
 
 pub fn count(model: &Architecture) -> Counts {
-    let weights = list(model);
+    tally(model, &list(model))
+}
+
+/// `weights` must be those of `model`.
+pub fn tally(model: &Architecture, weights: &Weights) -> Counts {
     let mut counts = Counts::default();
     let mut add = |weights: &[Weight], copies: u64, (used, experts): (u64, u64)| {
         for weight in weights {

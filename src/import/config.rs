@@ -113,7 +113,8 @@ fn family(keys: &Keys, kind: &str) -> Option<&'static Family> {
 }
 
 fn defaults(family: &Family, is_nested: bool) -> Value {
-    let mut defaults: Value = serde_json::from_str(family.defaults).unwrap_or_default();
+    let mut defaults: Value =
+        serde_json::from_slice(family.defaults.as_bytes()).unwrap_or_default();
     if let Some(Value::Object(more)) =
         defaults.get_mut("nested").map(Value::take).filter(|_| is_nested)
     {

@@ -72,6 +72,7 @@ pub fn read(keys: &Keys, family: &Family) -> Read<Architecture> {
         context: keys
             .optional_size("max_position_embeddings|n_positions|seq_length")
             .unwrap_or(None),
+        rotary_stretch: rotary_stretch(keys).unwrap_or(1),
         has_sdpa: family.has_sdpa,
         has_flash: family.has_flash,
         is_traced: family.is_traced,
@@ -83,6 +84,13 @@ pub fn read(keys: &Keys, family: &Family) -> Read<Architecture> {
     }
     (family.finish)(keys, &mut model)?;
     Ok(model)
+}
+
+fn rotary_stretch(keys: &Keys) -> Option<u64> {
+    let scaling =
+        keys.section("rope_scaling|rope_parameters.full_attention|rope_parameters", "")?;
+    let is_linear = scaling.text("rope_type|type") == "linear";
+    Some(is_linear.then(|| scaling.number("factor"))??.clamp(1.0, 1024.0) as u64)
 }
 
 fn mixer(keys: &Keys, family: &Family, kind: Kind, hidden: u64) -> Read<Option<Mixer>> {

@@ -39,7 +39,7 @@ impl<'a, 'u> Keys<'a, 'u> {
         let given = self.spellings(key).find(|value| value.is_object())?;
         Some(Self {
             given,
-            defaults: serde_json::from_str(defaults).unwrap_or_default(),
+            defaults: serde_json::from_slice(defaults.as_bytes()).unwrap_or_default(),
             used: self.used,
         })
     }

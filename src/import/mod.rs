@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use config::{MAX_KEPT_BYTES, read_config};
 pub use keys::{MAX_LAYERS, MAX_SIZE};
 
-use crate::forward::weights::{self, Counts};
+use crate::forward::weights::{self, Counts, Weights};
 use crate::model::{Architecture, Edits};
 use crate::units::count;
 
@@ -28,6 +28,7 @@ pub struct Model {
     source: Arc<Source>,
     edits: Edits,
     architecture: Arc<Architecture>,
+    weights: Arc<Weights>,
     counts: Counts,
 }
 
@@ -51,7 +52,9 @@ pub enum Origin {
 
 impl Model {
     fn new(origin: Origin, name: String, architecture: Architecture, notes: Vec<String>) -> Self {
-        let (counts, architecture) = (weights::count(&architecture), Arc::new(architecture));
+        let weights = Arc::new(weights::list(&architecture));
+        let (counts, architecture) =
+            (weights::tally(&architecture, &weights), Arc::new(architecture));
         let source = Source {
             origin,
             name,
@@ -59,7 +62,7 @@ impl Model {
             parameters: counts.total,
             notes,
         };
-        Self { source: Arc::new(source), edits: Edits::default(), architecture, counts }
+        Self { source: Arc::new(source), edits: Edits::default(), architecture, weights, counts }
     }
 
     /// `parameters` must lie within [`typical::PARAMETERS`].
@@ -71,12 +74,9 @@ impl Model {
     /// The edits replace any earlier ones.
     pub fn edited(&self, edits: Edits) -> Self {
         let architecture = Arc::new(self.source.architecture.edited(&edits));
-        Self {
-            source: self.source.clone(),
-            edits,
-            counts: weights::count(&architecture),
-            architecture,
-        }
+        let weights = Arc::new(weights::list(&architecture));
+        let counts = weights::tally(&architecture, &weights);
+        Self { source: self.source.clone(), edits, architecture, weights, counts }
     }
 
     pub fn origin(&self) -> &Origin {
@@ -107,6 +107,10 @@ impl Model {
 
     pub fn unedited_parameters(&self) -> u64 {
         self.source.parameters
+    }
+
+    pub fn weights(&self) -> &Weights {
+        &self.weights
     }
 
     pub fn counts(&self) -> Counts {

@@ -99,9 +99,9 @@ pub fn shorten(section: &mut Json) {
             *names = merged.into_iter().map(|(name, _)| name.into()).collect();
         }
         Json::Object(named) if named.len() > 64 => {
-            *named = merge(&mut named.iter().map(|(name, value)| (name.as_str(), value)))
-                .into_iter()
-                .collect::<Map<_, _>>();
+            let merged = merge(&mut named.iter().map(|(name, value)| (name.as_str(), value)));
+            *named = Map::new();
+            named.extend(merged);
         }
         Json::Object(sections) => sections.values_mut().for_each(shorten),
         _ => {}

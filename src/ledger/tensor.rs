@@ -16,6 +16,10 @@ choices! {
         /// Working copies of weights and gradients: cast, gathered, or packed to be sent.
         Buffers = "buffers", "Buffers";
         Overhead = "overhead", "Overhead";
+        /// The part of vLLM's pool that the requests leave empty.
+        SpareCache = "spare-cache", "Spare cache";
+        /// What vLLM will not use.
+        Margin = "margin", "Kept free";
     }
 }
 

@@ -1,23 +1,22 @@
 //! Every key of a link: how it is read and how it is written, side by side.
 
-use std::ops::RangeInclusive;
-
-use super::{DEFAULTS, State, packing};
+use super::values::{Parsed, auto_or, choice, count_in, flag, or_auto};
+use super::{DEFAULTS, State, engines, packing};
 use crate::choice::Choice;
+use crate::engines::llama_cpp::MOST_SLOTS;
 use crate::hardware::{Card, Source};
 use crate::import::{MAX_LAYERS, MAX_SIZE, Model, Origin, presets, read_config, typical};
 use crate::model::Size;
 use crate::parallel::Strategy;
+use crate::scenario::Engine::{self, LlamaCpp, Vllm};
 use crate::scenario::{BATCH, GPUS, RANK, SEQ};
-use crate::serve;
 use crate::units::{Bytes, Unit, count};
-
-/// The error completes the sentence "Ignored `key=value`: …".
-type Parsed<T> = Result<T, String>;
 
 pub struct Key {
     pub name: &'static str,
     pub(super) always_written: bool,
+    /// The only engine under which it is read and written.
+    engine: Option<Engine>,
     read: fn(&mut State, &str) -> Parsed<()>,
     write: fn(&State) -> Option<String>,
 }
@@ -32,6 +31,13 @@ macro_rules! key {
     };
     ($name:literal, flag, $($field:ident).+) => {
         key($name, |s, text| flag(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.to_string()))
+    };
+    ($name:literal, auto($limits:expr), $($field:ident).+) => {
+        key(
+            $name,
+            |s, text| or_auto(text, &|text| count_in(text, $limits, 1024)).map(|value| s.$($field).+ = value),
+            |s| Some(auto_or(s.$($field).+)),
+        )
     };
     ($name:literal, count($limits:expr, $kilo:literal), $($field:ident).+) => {
         key(
@@ -69,15 +75,60 @@ impl Key {
         key("strategy", read_strategy, |s| {
             Some(s.scenario.strategy.map_or("auto", Choice::id).to_owned())
         }),
-        key("shard", read_shard, |s| {
-            Some(s.scenario.shard.map_or("auto".to_owned(), |n| n.to_string()))
-        }),
+        key!("shard", auto(GPUS), scenario.shard),
         key!("optimizer", choice, scenario.recipe.optimizer),
         key!("tuning", choice, scenario.recipe.tuning),
         key!("rank", count(RANK, 1000), scenario.recipe.rank),
         key!("targets", choice, scenario.recipe.targets),
         key!("checkpointing", flag, scenario.recipe.checkpointing),
-        key("release", |_, _| Ok(()), |_| Some(serve::RELEASE.to_owned())).always(),
+        key("engine", engines::read_engine, |s| Some(s.scenario.engine()?.id().to_owned()))
+            .always(),
+        key("release", engines::read_release, engines::write_release).always(),
+        key("quant", engines::read_quant, engines::write_quant),
+        key("kv", engines::read_kv, engines::write_kv),
+        key(
+            "utilization",
+            |s, text| {
+                or_auto(text, &engines::utilization)
+                    .map(|value| s.scenario.serving.vllm.utilization = value)
+            },
+            |s| {
+                Some(
+                    s.scenario
+                        .serving
+                        .vllm
+                        .utilization
+                        .map_or(auto_or(None), |value| count::trimmed_ratio(value, 1000, 3)),
+                )
+            },
+        )
+        .under(Vllm),
+        key!("max_seqs", auto(BATCH), scenario.serving.vllm.max_seqs).under(Vllm),
+        key!("max_tokens", auto(SEQ), scenario.serving.vllm.max_tokens).under(Vllm),
+        key!("tp", auto(GPUS), scenario.serving.vllm.tp).under(Vllm),
+        key!("pp", count(GPUS, 1000), scenario.serving.vllm.pp).under(Vllm),
+        key!("ep", count(GPUS, 1000), scenario.serving.vllm.ep).under(Vllm),
+        key!("enforce_eager", flag, scenario.serving.vllm.eager).under(Vllm),
+        key!("ubatch", count(BATCH, 1024), scenario.serving.llama_cpp.ubatch).under(LlamaCpp),
+        key(
+            "ngl",
+            |s, text| engines::ngl(text).map(|value| s.scenario.serving.llama_cpp.ngl = value),
+            |s| {
+                Some(
+                    s.scenario
+                        .serving
+                        .llama_cpp
+                        .ngl
+                        .map_or("all".to_owned(), |ngl| ngl.to_string()),
+                )
+            },
+        )
+        .under(LlamaCpp),
+        key!("slots", count(1..=MOST_SLOTS, 1000), scenario.serving.llama_cpp.slots)
+            .under(LlamaCpp),
+        key!("cpu_moe", count(0..=MAX_LAYERS, 1000), scenario.serving.llama_cpp.cpu_moe)
+            .under(LlamaCpp),
+        key!("kv_unified", flag, scenario.serving.llama_cpp.unified).under(LlamaCpp),
         key!("method", choice, method),
         key!("units", choice, unit),
         key!("theme", choice, theme),
@@ -90,20 +141,31 @@ impl Key {
 
     /// On an error, which names the cause, the state is untouched.
     pub fn set(&self, state: &mut State, text: &str) -> Parsed<()> {
-        (self.read)(state, text.trim())
+        if self.applies(state) { (self.read)(state, text.trim()) } else { Ok(()) }
     }
 
     /// None where the key has no part in this state.
     pub fn get(&self, state: &State) -> Option<String> {
-        (self.write)(state)
+        self.applies(state).then(|| (self.write)(state))?
     }
 
     pub fn is_default(&self, state: &State) -> bool {
-        DEFAULTS.with(|defaults| self.get(defaults)) == self.get(state)
+        let mut defaults = DEFAULTS.with(State::clone);
+        (defaults.scenario.mode, defaults.scenario.serving.engine) =
+            (state.scenario.mode, state.scenario.serving.engine);
+        self.get(&defaults) == self.get(state)
     }
 
     pub(super) fn names_model(&self) -> bool {
         matches!(self.name, "config" | "shape" | "model" | "params")
+    }
+
+    fn applies(&self, state: &State) -> bool {
+        self.engine.is_none_or(|engine| state.scenario.uses(engine))
+    }
+
+    const fn under(self, engine: Engine) -> Self {
+        Self { engine: Some(engine), ..self }
     }
 
     const fn always(self) -> Self {
@@ -116,34 +178,7 @@ const fn key(
     read: fn(&mut State, &str) -> Parsed<()>,
     write: fn(&State) -> Option<String>,
 ) -> Key {
-    Key { name, always_written: false, read, write }
-}
-
-fn choice<T: Choice>(text: &str) -> Parsed<T> {
-    T::from_id(text).ok_or_else(|| none_of(&mut T::ALL.iter().map(|choice| choice.id())))
-}
-
-fn none_of(ids: &mut dyn Iterator<Item = &str>) -> String {
-    format!("it is none of {}", ids.collect::<Vec<_>>().join(", "))
-}
-
-fn flag(text: &str) -> Parsed<bool> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "1" | "yes" | "on" => Ok(true),
-        "false" | "0" | "no" | "off" => Ok(false),
-        _ => Err("it is neither true nor false".to_owned()),
-    }
-}
-
-fn count_in(text: &str, limits: RangeInclusive<u64>, kilo: u64) -> Parsed<u64> {
-    let cause = match count::parse(text, kilo) {
-        Ok(count) if limits.contains(&count) => return Ok(count),
-        Ok(_) => "it is out of range".to_owned(),
-        Err(cause) => cause.to_string(),
-    };
-    let show =
-        |&limit: &u64| if limit % 1000 == 0 { count::short(limit) } else { count::grouped(limit) };
-    Err(format!("{cause} (use {} to {})", show(limits.start()), show(limits.end())))
+    Key { name, always_written: false, engine: None, read, write }
 }
 
 fn read_version(_: &mut State, text: &str) -> Parsed<()> {
@@ -229,11 +264,5 @@ fn read_strategy(state: &mut State, text: &str) -> Parsed<()> {
         "zero3" => Some(Strategy::Fsdp),
         other => Some(choice(other)?),
     };
-    Ok(())
-}
-
-fn read_shard(state: &mut State, text: &str) -> Parsed<()> {
-    let automatic = text.eq_ignore_ascii_case("auto");
-    state.scenario.shard = if automatic { None } else { Some(count_in(text, GPUS, 1000)?) };
     Ok(())
 }

@@ -2,9 +2,11 @@
 //!
 //! The page's controls set keys through the same table, so they refuse what links refuse.
 
+mod engines;
 mod keys;
 mod packing;
 mod pending;
+mod values;
 
 pub use keys::Key;
 
@@ -14,7 +16,7 @@ use crate::hardware::{CUSTOM, Card};
 use crate::import::{Model, presets};
 use crate::model::Sparsity;
 use crate::precision::Precision;
-use crate::scenario::{Mode, Scenario};
+use crate::scenario::{Mode, Scenario, Serving};
 use crate::train::{Optimizer, Recipe, Tuning};
 use crate::units::Unit;
 
@@ -62,6 +64,7 @@ impl State {
             sparsity: Sparsity::Dense,
             strategy: None,
             shard: None,
+            serving: Serving::DEFAULT,
             recipe: Recipe {
                 optimizer: Optimizer::AdamW,
                 tuning: Tuning::Full,
@@ -134,7 +137,7 @@ pub fn decode(link: &str) -> (State, Vec<String>) {
         }
     }
     for (name, value) in &pairs {
-        let cause = pending::refusal(name, value, state.scenario.mode);
+        let cause = pending::refusal(name, value).filter(|_| state.scenario.is_training());
         notices.extend(cause.map(|cause| ignored(name, value, cause)));
     }
     (state, notices)

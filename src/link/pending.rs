@@ -1,31 +1,22 @@
-//! Keys that the link format reserves for settings that are not estimated yet.
+//! Keys that the link format reserves for training settings that are not estimated yet.
 
-use crate::scenario::Mode::{self, Serve, Train};
-use crate::serve;
-
-/// The key, the mode in which it matters, and the value that the estimates stand for.
-const ASSUMED: [(&str, Mode, &str); 11] = [
-    ("framework", Train, "pytorch"),
-    ("loss", Train, "standard"),
-    ("accumulate", Train, "1"),
-    ("offload", Train, "none"),
-    ("tp", Train, "1"),
-    ("pp", Train, "1"),
-    ("cp", Train, "1"),
-    ("ep", Train, "1"),
-    ("engine", Serve, "transformers"),
-    ("release", Serve, serve::RELEASE),
-    ("quant", Serve, "none"),
+/// The key, and the value that the estimates stand for.
+const ASSUMED: [(&str, &str); 8] = [
+    ("framework", "pytorch"),
+    ("loss", "standard"),
+    ("accumulate", "1"),
+    ("offload", "none"),
+    ("tp", "1"),
+    ("pp", "1"),
+    ("cp", "1"),
+    ("ep", "1"),
 ];
 
-/// These belong to other engines, and do nothing under transformers.
-const IDLE: [&str; 7] = ["kv", "utilization", "max_seqs", "max_tokens", "ubatch", "ngl", "slots"];
-
 pub fn is_reserved(name: &str) -> bool {
-    IDLE.contains(&name) || ASSUMED.iter().any(|row| row.0 == name)
+    ASSUMED.iter().any(|row| row.0 == name)
 }
 
-pub fn refusal(name: &str, value: &str, mode: Mode) -> Option<&'static str> {
-    let (.., assumed) = ASSUMED.iter().find(|row| (row.0, row.1) == (name, mode))?;
+pub fn refusal(name: &str, value: &str) -> Option<&'static str> {
+    let (_, assumed) = ASSUMED.iter().find(|row| row.0 == name)?;
     (!value.eq_ignore_ascii_case(assumed)).then_some("this release does not estimate that setting")
 }

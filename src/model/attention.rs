@@ -31,6 +31,8 @@ pub struct Attention {
     pub indexer: Option<Indexer>,
     pub softcap: bool,
     pub fp32_softmax: bool,
+    /// Its keys and values are put where later layers can read them.
+    pub shares_kv: bool,
     /// Its raw scores outlive the softmax, and its probabilities the next layer.
     pub holds_scores: bool,
     pub dropout: bool,
@@ -120,6 +122,7 @@ impl Attention {
         sinks: false,
         position_bias: false,
         holds_scores: false,
+        shares_kv: false,
         caches_every_head: false,
         caches: true,
         indexer: None,

@@ -132,7 +132,7 @@ impl Layer {
         matches!(
             self.mixer,
             Some(
-                Mixer::Attention(Attention { qkv: super::Qkv::QueriesOnly, .. })
+                Mixer::Attention(Attention { shares_kv: true, .. })
                     | Mixer::Latent(super::Latent { is_sparse: true, .. })
             )
         )

@@ -33,6 +33,8 @@ pub struct Architecture {
     pub extras: Vec<Extra>,
     /// The longest sequence that the model was built for.
     pub context: Option<u64>,
+    /// The factor of a linear scaling of rotary positions. Usually one.
+    pub rotary_stretch: u64,
     /// How the checkpoint stores the weights outside the layers.
     pub formats: Formats,
     /// The size of a quantised file whose formats are not known one by one.
@@ -105,6 +107,7 @@ impl Architecture {
             streams: 1,
             extras: Vec::new(),
             context: None,
+            rotary_stretch: 1,
             formats: Formats::NONE,
             stored: None,
             adapts_experts: true,

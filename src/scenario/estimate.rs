@@ -1,5 +1,5 @@
-use super::verdict::APPROXIMATE_PERCENT;
-use super::{Mode, Scenario, Verdict};
+use super::{Mode, Planned, Scenario, Verdict};
+use crate::engines::Line;
 use crate::hardware::overhead;
 use crate::ledger::{Allowance, Breakdown, Category, Entry, Ledger, Moment};
 use crate::parallel::{Layout, Strategy};
@@ -10,8 +10,9 @@ use crate::{serve, train};
 /// The memory of the fullest GPU.
 #[derive(Clone, Debug)]
 pub struct Estimate {
-    /// None where the job cannot be run as asked, so that only the rule has a figure.
+    /// None under an engine that plans its memory, and where only the rule has a figure.
     pub ledger: Option<Ledger>,
+    pub planned: Option<Planned>,
     pub allowances: Vec<Allowance>,
     pub rule: Rule,
     /// None when serving.
@@ -26,7 +27,7 @@ pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
         return Err(format!("No model has this shape: {fault}."));
     }
     let estimate = match (scenario.mode, scenario.strategy) {
-        (Mode::Serve, _) => serving(scenario),
+        (Mode::Serve, _) => serving(scenario)?,
         (Mode::Train, Some(strategy)) => training(scenario, strategy)?,
         (Mode::Train, None) => recommended(scenario)?,
     };
@@ -61,15 +62,17 @@ fn training(scenario: &Scenario, strategy: Strategy) -> Result<Estimate, String>
     Ok(Estimate::new(scenario, ledger, rule, Some(layout)))
 }
 
-fn serving(scenario: &Scenario) -> Estimate {
-    let ledger =
-        serve::ledger(scenario.job(), scenario.loaded_precision().compute(), scenario.gpus);
+fn serving(scenario: &Scenario) -> Result<Estimate, String> {
+    let planned = Planned::of(scenario)?;
+    let ledger = planned.is_none().then(|| {
+        serve::ledger(scenario.job(), scenario.loaded_precision().compute(), scenario.gpus)
+    });
     let asked = match scenario.precision {
         precision if precision.has_master_weights() => precision.compute(),
         precision => precision.storage(),
     };
     let rule = Rule::serving(scenario.model.parameters(), asked, scenario.gpus);
-    Estimate::new(scenario, Some(ledger), rule, None)
+    Ok(Estimate { planned, ..Estimate::new(scenario, ledger, rule, None) })
 }
 
 impl Estimate {
@@ -86,6 +89,7 @@ impl Estimate {
         let allowances = ledger.as_ref().map(allow).unwrap_or_default();
         Self {
             ledger,
+            planned: None,
             allowances,
             rule,
             layout,
@@ -98,29 +102,43 @@ impl Estimate {
         self.layout.map(|layout| layout.strategy())
     }
 
-    /// What `max_memory_allocated` measures.
-    pub fn tensor_peak(&self) -> Bytes {
-        self.ledger.as_ref().map_or_else(|| self.rule.bytes(), Ledger::peak_bytes)
+    /// Whether the job cannot be run as asked, so that only the rule has a figure.
+    pub fn is_rule_only(&self) -> bool {
+        self.ledger.is_none() && self.planned.is_none()
     }
 
+    /// What `max_memory_allocated` measures.
+    pub fn tensor_peak(&self) -> Bytes {
+        let without_ledger = || {
+            let all = self.tensors_at(Moment::Start);
+            all.total() - all[Category::Overhead] - all[Category::Margin]
+        };
+        self.ledger.as_ref().map_or_else(without_ledger, Ledger::peak_bytes)
+    }
+
+    /// Beyond the ledger. An engine's allowances are among its lines.
     pub fn overhead(&self) -> Bytes {
         self.allowances.iter().map(|allowance| allowance.bytes).sum()
     }
 
     pub fn total(&self) -> Bytes {
-        self.tensor_peak() + self.overhead()
+        match &self.planned {
+            Some(planned) => planned.breakdown().total(),
+            None => self.tensor_peak() + self.overhead(),
+        }
     }
 
     /// A rule of thumb alone is never grounds for "fits".
     pub fn verdict(&self) -> Verdict {
-        let best = if self.ledger.is_some() { Verdict::Fits } else { Verdict::Tight };
+        let best = if self.is_rule_only() { Verdict::Tight } else { Verdict::Fits };
         self.verdict_by_size().max(best)
     }
 
     fn verdict_by_size(&self) -> Verdict {
-        let doubt = match &self.ledger {
-            Some(ledger) if self.is_approximate => {
-                (ledger.peak_bytes() - self.weights()).percent(APPROXIMATE_PERCENT)
+        let doubt = match (&self.planned, &self.ledger) {
+            (Some(planned), _) => return planned.verdict(self.capacity, self.is_approximate),
+            (_, Some(ledger)) if self.is_approximate => {
+                Verdict::doubt_of(ledger.peak_bytes() - self.weights(), true)
             }
             _ => Bytes::ZERO,
         };
@@ -137,8 +155,11 @@ impl Estimate {
 
     /// Live at the peak, by category and then from the largest. They sum to the total.
     pub fn entries(&self) -> Vec<Entry> {
-        let at_peak = |ledger: &Ledger| ledger.entries(ledger.peak_moment());
-        let mut entries = self.ledger.as_ref().map_or_else(|| self.rule.entries(), at_peak);
+        let mut entries = match (&self.ledger, &self.planned) {
+            (Some(ledger), _) => ledger.entries(ledger.peak_moment()),
+            (_, Some(planned)) => planned.lines().iter().map(Line::entry).collect(),
+            _ => self.rule.entries(),
+        };
         entries.extend(self.allowances.iter().map(Entry::from));
         entries.sort_unstable_by_key(|entry| (entry.category as u8, !entry.bytes.0));
         entries
@@ -159,8 +180,10 @@ impl Estimate {
     }
 
     fn tensors_at(&self, moment: Moment) -> Breakdown {
-        self.ledger
-            .as_ref()
-            .map_or_else(|| self.rule.breakdown(), |ledger| ledger.breakdown(moment))
+        match (&self.ledger, &self.planned) {
+            (Some(ledger), _) => ledger.breakdown(moment),
+            (_, Some(planned)) => planned.breakdown(),
+            _ => self.rule.breakdown(),
+        }
     }
 }

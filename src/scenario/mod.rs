@@ -1,12 +1,16 @@
 //! The question that Headroom answers, and the answer.
 
+mod engine;
 mod estimate;
+mod ladder;
 mod notices;
 mod verdict;
 
 use std::ops::RangeInclusive;
 
+pub use engine::{Engine, Planned, Serving};
 pub use estimate::{Estimate, estimate};
+pub use ladder::{Rung, USUAL_QUANTS, ladder, largest_ngl};
 pub use notices::notices;
 pub use verdict::Verdict;
 
@@ -51,6 +55,7 @@ pub struct Scenario {
     /// HSDP's group size.
     pub shard: Option<u64>,
     pub recipe: Recipe,
+    pub serving: Serving,
 }
 
 impl Scenario {
@@ -59,6 +64,12 @@ impl Scenario {
         let mut changed = self.clone();
         change(&mut changed);
         changed
+    }
+
+    /// The same on so many GPUs. On another number, vLLM's `tp` follows it.
+    pub fn on(&self, gpus: u64) -> Self {
+        let tp = self.serving.vllm.tp.filter(|_| gpus == self.gpus);
+        self.with(|s| (s.gpus, s.serving.vllm.tp) = (gpus, tp))
     }
 
     pub fn is_training(&self) -> bool {
@@ -119,6 +130,9 @@ impl Scenario {
     /// Whether its working tensors are untraced, or known to stray from their traces.
     pub fn is_approximate(&self) -> bool {
         let model = self.model.architecture();
+        if self.is_planned() {
+            return !model.is_traced;
+        }
         let (is_fused, recomputes) = (
             self.usable_kernel() == Kernel::Flash,
             self.is_training() && self.recipe.checkpointing,

@@ -1,6 +1,6 @@
 //! What an estimate assumes or replaces, in sentences.
 
-use super::{Estimate, Scenario};
+use super::{Engine, Estimate, Scenario};
 use crate::choice::Choice;
 use crate::forward::{Kernel, Packing};
 use crate::hardware::Generation;
@@ -13,29 +13,38 @@ use crate::units::count::{grouped, plural};
 type Check = fn(&Scenario, &Estimate) -> Option<String>;
 
 pub fn notices(scenario: &Scenario, estimate: &Estimate) -> Vec<String> {
-    let checks: [Check; 14] = [
-        untrainable,
-        typical_shape,
-        approximate,
-        beyond_context,
-        checkpoint,
-        other_precision,
-        other_kernel,
-        plain_scan,
-        sparsity,
-        unquantised_experts,
-        padded_experts,
-        towers,
-        encoder,
-        rocm,
-    ];
+    let checks: &[Check] = match estimate.planned {
+        Some(_) => &[typical_shape, approximate, sparsity, idle_batch],
+        None => &[
+            untrainable,
+            typical_shape,
+            approximate,
+            beyond_context,
+            checkpoint,
+            other_precision,
+            other_kernel,
+            plain_scan,
+            sparsity,
+            unquantised_experts,
+            padded_experts,
+            towers,
+            encoder,
+            not_cuda,
+        ],
+    };
     let mut notices = scenario.model.notes().to_vec();
     notices.extend(checks.iter().filter_map(|check| check(scenario, estimate)));
+    notices.extend(estimate.planned.iter().flat_map(|planned| planned.notices(scenario)));
     notices
 }
 
+fn idle_batch(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    (scenario.uses(Engine::LlamaCpp) && scenario.batch > scenario.serving.llama_cpp.slots)
+        .then(|| "The batch does nothing here: llama.cpp's users are its slots.".to_owned())
+}
+
 fn untrainable(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
-    estimate.ledger.is_none().then(|| match scenario.precision {
+    estimate.is_rule_only().then(|| match scenario.precision {
         Precision::Fp8 => {
             "FP8 training is not modelled, so these figures are the rule of thumb alone. \
                            It keeps 16-bit or 32-bit weights, so BF16 or Mixed is much nearer."
@@ -94,6 +103,7 @@ fn sparsity(scenario: &Scenario, _: &Estimate) -> Option<String> {
     let case = match scenario.sparsity {
         Sparsity::Dense => return None,
         Sparsity::Unstructured => "PyTorch has no compact format for scattered zeros.",
+        _ if scenario.is_planned() => "This engine is counted with dense weights.",
         _ if scenario.packing() == Packing::OnLoading(Format::SPARSE) => {
             "Linear layers are counted in PyTorch's 2:4 format, at 9/16 of their size."
         }
@@ -181,7 +191,8 @@ fn padded_experts(scenario: &Scenario, estimate: &Estimate) -> Option<String> {
     })
 }
 
-fn rocm(scenario: &Scenario, _: &Estimate) -> Option<String> {
-    (scenario.card.generation == Generation::Amd)
-        .then(|| "The kernels and allowances are CUDA's; none was checked under ROCm.".to_owned())
+fn not_cuda(scenario: &Scenario, _: &Estimate) -> Option<String> {
+    matches!(scenario.card.generation, Generation::Amd | Generation::Apple).then(|| {
+        "The kernels and allowances are CUDA's; none was checked under ROCm or Metal.".to_owned()
+    })
 }

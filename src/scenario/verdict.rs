@@ -17,18 +17,29 @@ choices! {
 const MAY_NEED_MORE_PERCENT: u64 = 5;
 /// There may be no slack at all.
 const MAY_NEED_LESS_PERCENT: u64 = 2;
-/// How far all but the weights may be off, either way, where no trace stands behind them.
-pub const APPROXIMATE_PERCENT: u64 = 30;
+/// How far all but the weights may be off, either way, in an approximate estimate.
+const APPROXIMATE_PERCENT: u64 = 30;
 
 impl Verdict {
-    /// `doubt` widens the band in which the verdict is `Tight`.
+    /// For a job under PyTorch's allocator. `doubt` widens the band in which it is `Tight`.
     pub fn of(total: Bytes, doubt: Bytes, capacity: Bytes) -> Self {
-        if total + doubt + total.percent(MAY_NEED_MORE_PERCENT) <= capacity {
+        let band = [MAY_NEED_LESS_PERCENT, MAY_NEED_MORE_PERCENT]
+            .map(|percent| doubt + total.percent(percent));
+        Self::within(total, band, capacity)
+    }
+
+    pub(super) fn within(total: Bytes, [less, more]: [Bytes; 2], capacity: Bytes) -> Self {
+        if total + more <= capacity {
             Self::Fits
-        } else if total - doubt - total.percent(MAY_NEED_LESS_PERCENT) <= capacity {
+        } else if total - less <= capacity {
             Self::Tight
         } else {
             Self::TooBig
         }
+    }
+
+    /// `working` is all but the weights.
+    pub(super) fn doubt_of(working: Bytes, is_approximate: bool) -> Bytes {
+        working.percent(if is_approximate { APPROXIMATE_PERCENT } else { 0 })
     }
 }

@@ -3,13 +3,18 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-use common::traced::{Errors, SETS, cases};
+use common::traced::{Case, Errors, FAMILIES, SETS, cases};
 
 fn main() {
     println!("| Traces | Cases | Median | 90th percentile | Worst | Lowest |");
     println!("| --- | --- | --- | --- | --- | --- |");
-    for (file, title) in SETS {
-        let cases = cases(file);
+    let mut sets: Vec<_> = SETS.iter().map(|&(file, title)| (title, cases(file))).collect();
+    let (approximate, traced) = cases(FAMILIES).into_iter().partition(Case::is_approximate);
+    sets.extend([
+        ("Every family, random settings", traced),
+        ("Those marked approximate", approximate),
+    ]);
+    for (title, cases) in sets {
         let Errors { median, p90, worst, lowest } = Errors::of(&cases);
         println!(
             "| {title} | {} | {median:.3}% | {p90:.3}% | {worst:.2}% | {lowest:.2}% |",

@@ -6,7 +6,7 @@ use std::time::Instant;
 use headroom::link::decode;
 use headroom::scenario::estimate;
 
-const LINKS: [&str; 8] = [
+const LINKS: [&str; 10] = [
     "model=gpt2&gpus=1&seq=1024",
     "model=llama-3.1-8b&strategy=ddp",
     "model=llama-3.1-8b&strategy=fsdp",
@@ -15,6 +15,8 @@ const LINKS: [&str; 8] = [
     "model=gemma-3-1b&strategy=fsdp&tuning=lora&precision=amp-bf16&attention=eager",
     "mode=serve&model=llama-3.1-8b",
     "mode=serve&model=llama-3.1-405b&gpus=16&precision=int4",
+    "mode=serve&engine=vllm&model=llama-3.1-405b&gpus=16&pp=2",
+    "mode=serve&engine=llama.cpp&model=llama-3.1-405b&gpus=8&quant=Q4_K_M",
 ];
 
 fn main() {

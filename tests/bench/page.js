@@ -96,6 +96,9 @@ for (const [slider, link] of [
   ["GPU count", "model=qwen3-30b-a3b&strategy=zero1"],
   ["Batch", "model=gemma-3-1b&tuning=lora&precision=amp-bf16"],
   ["Sequence", "mode=serve&model=llama-3.1-405b&gpus=16"],
+  ["Batch", "mode=serve&engine=vllm&model=kimi-k2.5&gpus=16&gpu=h200"],
+  ["Sequence", "mode=serve&engine=llama.cpp&model=kimi-k2.5&gpus=4"],
+  ["Sequence", "mode=serve&engine=llama.cpp&model=llama-3.1-405b&gpus=16"],
   ["Sequence", "embed=true"],
 ]) {
   const url = `${site.url}#${link}`;

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use headroom::choice::Choice;
+use headroom::engines::{llama_cpp, vllm};
 use headroom::forward::{Kernel, Targets};
 use headroom::hardware::Card;
 use headroom::import::presets;
 use headroom::link::{Method, Theme};
 use headroom::precision::Precision;
-use headroom::scenario::Mode;
+use headroom::scenario::{Engine, Mode};
 use headroom::train::{Optimizer, Tuning};
 use headroom::units::Unit;
 
@@ -52,6 +53,10 @@ fn link(rng: &mut Rng) -> String {
             id::<Theme>(rng)
         ),
     ];
+    let engine = *rng.choice(Engine::ALL).unwrap();
+    if engine != Engine::Transformers && rng.bool() {
+        pairs[1] = format!("mode=serve&engine={}&{}", engine.id(), flags(rng, engine));
+    }
     pairs.retain(|_| rng.u8(..5) > 0);
     if rng.u8(..5) == 0 {
         pairs.push(format!(
@@ -62,6 +67,26 @@ fn link(rng: &mut Rng) -> String {
         ));
     }
     rng.shuffle(&mut pairs);
+    pairs.join("&")
+}
+
+fn flags(rng: &mut Rng, engine: Engine) -> String {
+    let mut pairs = match engine {
+        Engine::Vllm => vec![
+            format!("quant={}&kv={}", id::<vllm::Quant>(rng), id::<vllm::Kv>(rng)),
+            format!("release=0.{}.0&utilization=0.{}", rng.u8(6..40), rng.u16(100..1000)),
+            format!("max_seqs={}&max_tokens={}", spread(rng, 0, 20), spread(rng, 8, 24)),
+            format!("tp={}&pp={}", spread(rng, 0, 3), spread(rng, 0, 1)),
+            format!("ep={}&enforce_eager={}", spread(rng, 0, 3), rng.bool()),
+        ],
+        _ => vec![
+            format!("quant={}&kv={}", id::<llama_cpp::Quant>(rng), id::<llama_cpp::CacheType>(rng)),
+            format!("release=b{}&ubatch={}", rng.u16(..), spread(rng, 0, 20)),
+            format!("ngl={}&cpu_moe={}", rng.u8(..), rng.u8(..60)),
+            format!("slots={}&kv_unified={}", spread(rng, 0, 8), rng.bool()),
+        ],
+    };
+    pairs.retain(|_| rng.bool());
     pairs.join("&")
 }
 

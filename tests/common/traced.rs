@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use headroom::link::decode;
 use headroom::report::Figures;
 use serde_json::Value;
 
@@ -13,6 +14,9 @@ pub const SETS: [(&str, &str); 3] = [
     ("presets.jsonl", "Released models, random settings"),
     ("random.jsonl", "Random shapes and settings"),
 ];
+
+/// One small model of each family in turn, drawn at random.
+pub const FAMILIES: &str = "families.jsonl";
 
 pub struct Case {
     pub id: String,
@@ -51,6 +55,10 @@ fn link(case: &Value) -> String {
 }
 
 impl Case {
+    pub fn is_approximate(&self) -> bool {
+        decode(&self.link).0.scenario.is_approximate()
+    }
+
     pub fn peak_error(&self) -> f64 {
         let traced = self.traced["peak_bytes"].as_f64().unwrap();
         100.0 * (self.estimated.tensor_peak_bytes as f64 / traced - 1.0)

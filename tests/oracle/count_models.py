@@ -1,7 +1,7 @@
 """Print the parameters and cache sizes that transformers gives, on the meta device.
 
-    python count_models.py presets.tsv             # each preset
-    python count_models.py presets.tsv --vary 1    # other sizes of each family, from this seed
+python count_models.py presets.tsv             # each preset
+python count_models.py presets.tsv --vary 1    # other sizes of each family, from this seed
 """
 
 import argparse
@@ -30,7 +30,9 @@ class NoValues(TorchFunctionMode):
 
 
 def count(*modules: torch.nn.Module | None) -> int:
-    return sum({id(p): p.numel() for m in modules if m is not None for p in m.parameters()}.values())
+    return sum(
+        {id(p): p.numel() for m in modules if m is not None for p in m.parameters()}.values()
+    )
 
 
 def shorten(model: torch.nn.Module) -> None:
@@ -40,12 +42,14 @@ def shorten(model: torch.nn.Module) -> None:
         if name.endswith("Experts") and "Llama4" not in name and "Parallel" not in name:
             module.forward = lambda x, *a, **k: torch.empty_like(x)
         elif name.endswith(RECURRENT):
+
             def brief(*args: Any, _inner: Any = module.forward, **kwargs: Any) -> torch.Tensor:
                 x = args[0] if args else kwargs.pop("hidden_states")
                 if "attention_mask" in kwargs:
                     kwargs["attention_mask"] = None
                 _inner(x[:, :16], *args[1:], **kwargs)
                 return torch.empty_like(x)
+
             module.forward = brief
 
 
@@ -63,7 +67,10 @@ def measure(keys: Json, with_cache: bool) -> Json:
     config = model.config
     multimodal = config.get_text_config() is not config and not config.is_encoder_decoder
     decoder = model.get_decoder() if multimodal else model
-    row: Json = {"parameters": count(model), "text_parameters": count(decoder, model.get_output_embeddings())}
+    row: Json = {
+        "parameters": count(model),
+        "text_parameters": count(decoder, model.get_output_embeddings()),
+    }
     if with_cache and not config.is_encoder_decoder and "MaskedLM" not in type(model).__name__:
         shorten(model)
         row["cache"] = {str(n): {"bytes": cache_bytes(decoder, n)} for n in LENGTHS}

@@ -80,7 +80,9 @@ def draw_training(rng: random.Random, sparse: bool) -> Json:
 
 
 def draw_case(rng: random.Random, config: Json) -> Json:
-    sparse = any("experts" in key and size for key, size in config.get("text_config", config).items())
+    sparse = any(
+        "experts" in key and size for key, size in config.get("text_config", config).items()
+    )
     # BERT does not generate, so it has no prefill.
     if rng.random() < 0.75 or config["model_type"] == "bert":
         case = draw_training(rng, sparse)
@@ -131,7 +133,9 @@ def main() -> None:
     parser.add_argument("seed", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--presets", type=Path, help="take the shapes from this presets.tsv")
-    parser.add_argument("--vary", action="store_true", help="one preset of each family in turn, resized")
+    parser.add_argument(
+        "--vary", action="store_true", help="one preset of each family in turn, resized"
+    )
     args = parser.parse_args()
     lines = args.presets.read_text().splitlines() if args.presets else []
     presets = [json.loads(line.split("\t")[-1]) for line in lines]

@@ -34,7 +34,15 @@ from quantised import quantise
 
 # A name that a model lacks is passed over.
 QV_TARGETS = ["q_proj", "v_proj", "qkv_proj", "c_attn", "query_key_value", "q_b_proj", "kv_b_proj"]
-KO_TARGETS = ["k_proj", "o_proj", "attn.c_proj", "dense", "self_attn.out_proj", "q_a_proj", "kv_a_proj_with_mqa"]
+KO_TARGETS = [
+    "k_proj",
+    "o_proj",
+    "attn.c_proj",
+    "dense",
+    "self_attn.out_proj",
+    "q_a_proj",
+    "kv_a_proj_with_mqa",
+]
 LORA_TARGETS = {"qv": QV_TARGETS, "qkvo": QV_TARGETS + KO_TARGETS, "all-linear": "all-linear"}
 QUANTISED = ("int8", "int4")
 LOADED_AS = {"fp16": torch.float16, **dict.fromkeys(("bf16", *QUANTISED), torch.bfloat16)}

@@ -60,10 +60,11 @@ fn trunk(variables: &[(&str, &str)], arguments: &[&str]) -> Outcome {
 
 fn build() -> Outcome {
     if let Err(cause) = tools::install_shrinking_tools() {
-        eprintln!("{cause}. Without wasm-opt and rust-src the site will be a fifth larger.");
+        eprintln!("{cause}. Without npm and rust-src the site will be a fifth larger.");
         trunk(&[], &[&["build"], &UNSHRUNK[..]].concat())?;
     } else {
         trunk(&SMALL_STD, &["build", "--release"])?;
+        run(tools::NPM, &["run", "--silent", "minify"])?;
     }
     parts::stamp(&Path::new(tools::ROOT).join("dist"))
         .map_err(|error| format!("dist/ is incomplete: {error}"))

@@ -39,7 +39,7 @@ pub fn install_build_tools() -> Outcome {
 
 pub fn install_shrinking_tools() -> Outcome {
     run("rustup", &["--quiet", "component", "add", "rust-src"])?;
-    // wasm-opt, and with it the linters and Playwright.
+    // wasm-opt and esbuild, and with them the linters and Playwright.
     run(NPM, &["ci", "--no-audit", "--no-fund", "--loglevel", "error"])
 }
 

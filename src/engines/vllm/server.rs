@@ -120,6 +120,9 @@ impl<'a> Server<'a> {
     /// models/registry.py, and `get_min_capability` in layers/quantization, of both releases.
     fn obstacle(&self) -> Option<&'static str> {
         let (card, release) = (self.work.card, self.release);
+        if card.generation == Generation::Apple {
+            return Some("has no backend of its own for a Mac's GPU; choose llama.cpp");
+        }
         for layer in self.work.model.layers.kinds() {
             return Some(match layer.mixer {
                 _ if layer.cross.is_some() || layer.is_idle => "does not serve cross-attention",

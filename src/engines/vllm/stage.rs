@@ -121,8 +121,10 @@ impl Stage<'_> {
         lines.add("Experts", Weights, experts, "split {}-way", &[tp.max(server.ep)]);
         lines.add("Towers", Weights, towers, "vision and audio, tp {}", &[tp]);
         // layers/rotary_embedding/base.py, 0.19.0: for the model's context, whatever is served.
-        let (rows, count) =
-            (model.context.unwrap_or(seq), 1 + u64::from(model.embedding.tables_per_kind));
+        let (rows, count) = (
+            model.context.unwrap_or(seq),
+            model.rotary_stretch + u64::from(model.embedding.tables_per_kind),
+        );
         let rotary = Bytes(rows) * rotary_dim * count * server.element;
         lines.add(
             "Rotary tables",

@@ -35,14 +35,14 @@ pub const FAMILIES: &[Family] = &[
     Family {
         types: "gemma3_text gemma3",
         defaults: r#"{"vocab_size":262208,"num_attention_heads":8,"num_key_value_heads":4,"head_dim":256,"sliding_window":4096,
-            "sliding_window_pattern":6,"tie_word_embeddings":true,"nested":{"hidden_size":2304,"intermediate_size":9216,"num_hidden_layers":26}}"#,
+            "sliding_window_pattern":6,"max_position_embeddings":131072,"tie_word_embeddings":true,"nested":{"hidden_size":2304,"intermediate_size":9216,"num_hidden_layers":26}}"#,
         ..GEMMA3
     },
     Family {
         types: "gemma4_text gemma4",
         defaults: r#"{"vocab_size":262144,"num_attention_heads":8,"num_key_value_heads":4,"head_dim":256,"sliding_window":512,
             "sliding_window_pattern":6,"tie_word_embeddings":true,"global_head_dim":512,"hidden_size_per_layer_input":256,"vocab_size_per_layer_input":262144}"#,
-        attention: Attention { qk_norm: QkNorm::HeadAndValues, ..ATTENTION },
+        attention: Attention { qk_norm: QkNorm::HeadAndValues, shares_kv: true, ..ATTENTION },
         experts: Experts { own_norms: true, routing: Routing::Fp32Weights, ..Experts::PLAIN },
         finish: gemma4,
         ..GEMMA3

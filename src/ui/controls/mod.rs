@@ -1,5 +1,6 @@
 //! Which controls there are, and when each is shown. Each sets one key of the link.
 
+mod engine;
 mod fields;
 mod model;
 mod slider;
@@ -17,7 +18,7 @@ use crate::hardware::{CUSTOM, Card, GROUPS, Source};
 use crate::link::{Key, Method, Theme};
 use crate::model::{Size, Sparsity};
 use crate::parallel::Strategy;
-use crate::scenario::{Mode, Scenario};
+use crate::scenario::{Engine, Mode, Scenario};
 use crate::train::{Optimizer, Tuning};
 use crate::units::{Unit, count};
 
@@ -70,14 +71,15 @@ pub fn panel(app: App) -> El {
     let [parameters, precision, gpus, seq, batch] = sliders(app);
     el("section.controls.card")
         .attr("aria-label", "Settings")
-        .children([model::button(app), parameters, precision, gpu(app)])
+        .children([engine::picker(app), model::button(app), parameters, precision, gpu(app)])
         .child(only_if(|s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")))
         .child(gpus)
         .child(seq)
-        .child(batch)
+        .child(only_if(|s| !s.uses(Engine::LlamaCpp), batch))
+        .child(engine::flags(app))
         .child(shape(app))
         .child(only_if(Scenario::is_training, tuning))
-        .child(savers)
+        .child(only_if(|s| !s.uses(Engine::Vllm), savers))
         .child(only_if(|s| s.is_training() && (s.gpus > 1 || s.strategy.is_some()), parallelism))
 }
 

@@ -63,6 +63,10 @@ impl Figure {
         if series(&chart) != series(&self.chart) {
             self.legend.set_children(series(&chart).into_iter().flatten().map(swatch).collect());
         }
+        // While there was nothing to show, it was hidden and had no size.
+        if self.chart.is_none() && chart.is_some() {
+            self.size = canvas::measure(self.picture.dom());
+        }
         self.chart = chart;
         self.point_at(None);
         self.draw(dark);

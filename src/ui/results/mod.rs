@@ -2,6 +2,7 @@
 
 mod canvas;
 mod chart;
+mod engine;
 mod prose;
 mod tensors;
 
@@ -72,6 +73,7 @@ pub fn details(app: App) -> El {
         if app.state().scenario.is_training() { "Over one step" } else { "Over the prefill" }
     };
     let timeline = el("section.card")
+        .shown_if(move || !app.state().scenario.is_planned())
         .child(el("h2").live_text(move || title().to_owned()))
         .child(el("p.note").live_text(move || app.answered(|answer, _| explain::peak(answer))))
         .child(chart(app, "timeline", "Memory over time, by category", |answer, state| {
@@ -79,7 +81,9 @@ pub fn details(app: App) -> El {
         }));
     let cards = el("div.cards")
         .shown_if(move || app.answer().is_ok())
-        .children([prose::recommendation(app), scaling, timeline, prose::rule(app)])
+        .child(prose::recommendation(app))
+        .children(engine::cards(app))
+        .children([scaling, timeline, prose::rule(app)])
         .children(prose::background(app))
         .child(tensors::table(app));
     el("div.details").child(notices(app)).child(cards)

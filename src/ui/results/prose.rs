@@ -2,6 +2,7 @@
 
 use crate::explain;
 use crate::link::State;
+use crate::scenario::Engine;
 use crate::ui::app::App;
 use crate::ui::controls;
 use crate::ui::element::{El, el, text};
@@ -54,13 +55,13 @@ pub fn rule(app: App) -> El {
 }
 
 pub fn background(app: App) -> [El; 2] {
-    let card = |training: bool, title| {
+    let card = |engine: Option<Engine>, title| {
         el("section.card")
-            .shown_if(move || app.state().scenario.is_training() == training)
+            .shown_if(move || app.state().scenario.engine() == engine)
             .child(text("h2", title))
     };
     let term = |term, meaning| el("p").child(text("strong", term)).text(meaning);
-    let training = card(true, "DDP and FSDP")
+    let training = card(None, "DDP and FSDP")
         .child(term(
             "DDP",
             " (distributed data parallel) keeps the whole model, its gradients and its optimizer state \
@@ -77,7 +78,7 @@ pub fn background(app: App) -> [El; 2] {
             "Each bar shows what is live at its own peak. Where that comes before the backward pass, \
              there are no gradients yet.",
         ));
-    let serving = card(false, "Serving with transformers")
+    let serving = card(Some(Engine::Transformers), "Serving with transformers")
         .child(term(
             "The KV cache",
             " holds a key and a value for every token of every sequence, in every layer. The peak comes \

@@ -32,7 +32,7 @@ pub fn table(app: App) -> El {
         .child(download)
         .child(text(
             "p.note",
-            "Each line is plain arithmetic, unless it says that it is an allowance.",
+            "Each line is worked out from the shape, unless it says that it is an allowance.",
         ))
         .child(el("table").live_children(sections))
 }

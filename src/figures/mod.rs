@@ -1,19 +1,21 @@
-//! The data of the page's three charts.
+//! The data of the page's charts.
 
-use std::iter::successors;
+mod sweeps;
+
+pub use sweeps::{by_context, by_users, scaling};
 
 use crate::answer::Answer;
 use crate::chart::{Chart, Kind, Point, Series};
 use crate::choice::Choice;
 use crate::ledger::{Breakdown, Category, Moment};
 use crate::link::Method;
-use crate::scenario::{Estimate, GPUS, Scenario, estimate};
+use crate::scenario::{Estimate, Planned, estimate};
 use crate::units::{Bytes, Unit, count};
 
 /// Layers shown in each pass of the timeline. Between them, memory changes evenly.
 const TIMELINE_LAYERS: usize = 12;
 
-/// DDP beside FSDP; or, for serving, these GPUs beside the fewest that would do.
+/// DDP beside FSDP; what vLLM needs beside what it reserves; or these GPUs beside the fewest.
 pub fn bars(answer: &Answer, method: Method, unit: Unit) -> Chart {
     let scenario = &answer.scenario;
     let mut rows: Vec<_> = answer
@@ -21,58 +23,23 @@ pub fn bars(answer: &Answer, method: Method, unit: Unit) -> Chart {
         .iter()
         .map(|(strategy, other)| (strategy.label().to_owned(), shown(other, method)))
         .collect();
-    if !scenario.is_training() {
+    if let (Some(Planned::Vllm(plan)), Method::Detailed) = (&answer.estimate.planned, method) {
+        let needed = answer.estimate.breakdown();
+        let mut reserved = needed;
+        reserved[Category::KvCache] = plan.kv_needed.min(plan.available_kv);
+        reserved[Category::SpareCache] = plan.available_kv - plan.kv_needed;
+        reserved[Category::Margin] = Bytes::ZERO;
+        rows.push(("Needs".to_owned(), needed));
+        rows.extend(plan.starts.then(|| ("Reserves".to_owned(), reserved)));
+    } else if !scenario.is_training() {
         rows.push((count::plural(scenario.gpus, "GPU"), shown(&answer.estimate, method)));
         let fewest = answer.fewest_gpus.filter(|&gpus| gpus != scenario.gpus);
-        if let Some((gpus, Ok(other))) =
-            fewest.map(|gpus| (gpus, estimate(&scenario.with(|s| s.gpus = gpus))))
-        {
+        if let Some((gpus, Ok(other))) = fewest.map(|gpus| (gpus, estimate(&scenario.on(gpus)))) {
             rows.push((count::plural(gpus, "GPU"), shown(&other, method)));
         }
     }
     let own = answer.strategies.iter().position(|row| Some(row.0) == answer.estimate.strategy());
     stacked(Kind::Bars, rows, own.unwrap_or(0), answer, unit)
-}
-
-/// Memory on a GPU against the number of GPUs.
-pub fn scaling(answer: &Answer, method: Method, unit: Unit) -> Chart {
-    let scenario = &answer.scenario;
-    let most =
-        (scenario.gpus * 4).clamp(if scenario.is_training() { 128 } else { 16 }, *GPUS.end());
-    let factor = if most > 512 { 4 } else { 2 };
-    let mut counts: Vec<_> =
-        successors(Some(1), |gpus| Some(gpus * factor)).take_while(|&gpus| gpus <= most).collect();
-    let own = counts.partition_point(|&gpus| gpus < scenario.gpus);
-    if counts.get(own) != Some(&scenario.gpus) {
-        counts.insert(own, scenario.gpus);
-    }
-    let mut strategies: Vec<_> = answer.strategies.iter().map(|row| Some(row.0)).collect();
-    strategies.resize(strategies.len().max(1), None);
-    let total = |scenario: Scenario| {
-        let estimate = estimate(&scenario).ok()?;
-        Some(if method == Method::Rule { estimate.rule.bytes() } else { estimate.total() })
-    };
-    let point = |&gpus: &u64| Point {
-        label: count::plural(gpus, "GPU"),
-        tick: if gpus.is_multiple_of(1024) {
-            format!("{}k", gpus / 1024)
-        } else {
-            gpus.to_string()
-        },
-        position: (gpus as f64).log2(),
-        values: strategies
-            .iter()
-            .map(|&strategy| total(scenario.with(|s| (s.gpus, s.strategy) = (gpus, strategy))))
-            .collect(),
-    };
-    Chart {
-        kind: Kind::Lines,
-        series: strategies.iter().map(|&strategy| Series::of_strategy(strategy)).collect(),
-        points: counts.iter().map(point).collect(),
-        marked: own,
-        capacity: answer.estimate.capacity,
-        unit,
-    }
 }
 
 /// Memory over one step, or over the prefill. None where there is only the rule.

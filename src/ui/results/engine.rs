@@ -1,0 +1,70 @@
+//! The cards that only vLLM and llama.cpp have.
+
+use super::chart::chart;
+use crate::answer::Answer;
+use crate::choice::Choice;
+use crate::scenario::{self, Engine, Rung, Scenario};
+use crate::ui::app::App;
+use crate::ui::element::{El, el, text};
+use crate::units::count;
+use crate::{explain, figures};
+
+pub fn cards(app: App) -> [El; 4] {
+    let card = |id, title, applies: fn(&Scenario) -> bool| {
+        el("section.card")
+            .attr("id", id)
+            .shown_if(move || applies(&app.state().scenario))
+            .child(text("h2", title))
+    };
+    let facts = move || {
+        let lines = app.answered(|answer, state| explain::engine_facts(answer, state.unit));
+        lines.iter().flat_map(|(label, figure)| [text("dt", label), text("dd", figure)]).collect()
+    };
+    let note = move || match app.state().scenario.uses(Engine::Vllm) {
+        true => {
+            "vLLM fills its budget with cache as it starts, so nvidia-smi shows the card nearly full at any load."
+        }
+        false => "Buffers are those of the fullest GPU. Ollama and LM Studio run the same code.",
+    };
+    [
+        card("engine-log", "What its log will say", Scenario::is_planned)
+            .child(el("dl.formulas").live_children(facts))
+            .child(el("p.note").live_text(move || note().to_owned())),
+        card("ladder", "Quantisations", |s| s.uses(Engine::LlamaCpp))
+            .child(el("table.ladder").live_children(move || ladder(app))),
+        card("by-context", "Against context", Scenario::is_planned).child(chart(
+            app,
+            "context",
+            "Memory, by context length",
+            |answer, state| figures::by_context(answer, state.unit),
+        )),
+        card("by-users", "Against concurrent users", Scenario::is_planned).child(chart(
+            app,
+            "users",
+            "Memory, by users who each fill the context",
+            |answer, state| figures::by_users(answer, state.unit),
+        )),
+    ]
+}
+
+fn ladder(app: App) -> Vec<El> {
+    let rungs = |Answer { scenario, .. }: &Answer, _: &_| {
+        if scenario.uses(Engine::LlamaCpp) { scenario::ladder(scenario) } else { Vec::new() }
+    };
+    let unit = app.state().unit;
+    let row = |Rung { quant, file_bytes, verdict, context }| {
+        let choose =
+            text("button", quant.id()).on("click", move |_| _ = app.set("quant", quant.id()));
+        el("tr").attr("data-verdict", verdict.id()).children([
+            el("th").attr("scope", "row").child(choose),
+            text("td", &unit.show(file_bytes)),
+            el("td").child(text("strong", verdict.label())),
+            text("td", &context.map_or("none".to_owned(), count::grouped)),
+        ])
+    };
+    let heads = ["Mix", "File", "At this context", "Longest context"]
+        .map(|head| text("th", head).attr("scope", "col"));
+    let mut rows = vec![el("tr").children(heads)];
+    rows.extend(app.answered(rungs).into_iter().map(row));
+    rows
+}
