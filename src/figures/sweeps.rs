@@ -64,7 +64,10 @@ pub fn by_users(answer: &Answer, unit: Unit) -> Option<Chart> {
 impl Sweep {
     fn of_engine(&self, answer: &Answer, unit: Unit, set: fn(&mut Scenario, u64)) -> Option<Chart> {
         let mut series = vec![Series::of_strategy(None)];
-        if let Planned::LlamaCpp(_) = answer.estimate.planned.as_ref()? {
+        // A host that holds little would only stretch the scale.
+        if let Planned::LlamaCpp(plan) = answer.estimate.planned.as_ref()?
+            && plan.host > plan.total.percent(20)
+        {
             series.push(Series::HOST);
         }
         let count = series.len();

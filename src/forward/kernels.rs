@@ -3,7 +3,7 @@
 use super::{Call, Pass};
 use crate::choice::choices;
 use crate::ledger::{Axis, Shape};
-use crate::model::Attention;
+use crate::model::{Attention, Layer, Mixer};
 use crate::torch::{Grad, Var};
 use crate::units::Dtype;
 
@@ -39,6 +39,15 @@ pub(super) enum Mask {
 }
 
 impl Call<'_> {
+    /// With no cache, a window changes a layer's tensors only by giving SDPA a mask.
+    pub fn as_trained(&self, layer: &Layer) -> Layer {
+        let mut layer = *layer;
+        if let Some(Mixer::Attention(Attention { window, .. })) = &mut layer.mixer {
+            *window = window.filter(|&window| self.kernel == Kernel::Sdpa && self.seq >= window);
+        }
+        layer
+    }
+
     pub(super) fn mask(&self, batch: u64) -> Shape {
         Shape::new(&[Axis::Batch.of(batch), Axis::Seq.of(self.seq), Axis::Seq.of(self.seq)])
     }

@@ -43,7 +43,15 @@ impl Block {
                 }
             }
         }
-        Self { tensors, peaks }
+        // What lives within one stage and misses its peak is never asked for.
+        let is_shown = |tensor: &&Tensor| {
+            let stage = tensor.born.stage;
+            tensor.copies > 0
+                && (tensor.last.stage > stage || tensor.is_live(stage.at(peaks[stage as usize].1)))
+        };
+        let mut shown = Vec::with_capacity(tensors.len() / 2);
+        shown.extend(tensors.iter().filter(is_shown));
+        Self { tensors: shown, peaks }
     }
 
     /// The most that the block holds during the stage.

@@ -81,7 +81,7 @@ pub struct Op<'a> {
 impl Tape {
     pub fn new(autocast: Option<Dtype>) -> Self {
         Self {
-            tensors: Vec::with_capacity(384),
+            tensors: Vec::with_capacity(512),
             values: Vec::with_capacity(384),
             nodes: Vec::with_capacity(64),
             now: Stage::Forward.start(),

@@ -7,9 +7,9 @@ mod replicated;
 pub use optimizer::Optimizer;
 
 use crate::choice::choices;
-use crate::forward::{Call, Job, Lora, Pass, Purpose, Targets};
+use crate::forward::{Call, Job, Lora, Parameter, Pass, Purpose, Targets};
 use crate::ledger::{Block, Ledger};
-use crate::model::quant;
+use crate::model::{Layer, quant};
 use crate::parallel::{Layout, Strategy};
 use crate::precision::Precision;
 use crate::units::Dtype;
@@ -40,6 +40,16 @@ struct Placement {
     master: Option<Dtype>,
 }
 
+/// What remains to be known of a layer's pass once it is a block.
+struct Run {
+    layer: Layer,
+    input_needs_grad: bool,
+    learns: bool,
+    keeps_input: bool,
+    /// Only for ZeRO-1.
+    parameters: Vec<Parameter>,
+}
+
 impl Recipe {
     /// Quantised weights have no gradient, so only adapters beside them can be trained.
     pub fn can_train(&self, precision: Precision) -> bool {
@@ -60,42 +70,57 @@ pub fn ledger(
     let master = casts_shards.then_some(Dtype::F32);
     let placement = Placement { layout, optimizer: recipe.optimizer, master };
 
+    let is_zero1 = layout.strategy() == Strategy::Zero1;
+    let place = if layout.is_fully_sharded() { fsdp::layer } else { replicated::tensors };
+    let mut blocks = Vec::new();
+    let mut runs: Vec<Run> = Vec::new();
+    // One tape at a time, so that each reuses the last one's memory.
+    let mut run = |runs: &mut Vec<Run>, layer: &Layer, input_needs_grad| {
+        let layer = call.as_trained(layer);
+        let is_same = |run: &Run| run.input_needs_grad == input_needs_grad && run.layer == layer;
+        runs.iter().position(is_same).unwrap_or_else(|| {
+            let pass = Pass::layer(&call, &layer, input_needs_grad);
+            let parameters = if is_zero1 { pass.parameters.clone() } else { Vec::new() };
+            runs.push(Run {
+                layer,
+                input_needs_grad,
+                learns: pass.learns(),
+                keeps_input: pass.keeps_input,
+                parameters,
+            });
+            blocks.push(Block::new(place(pass, &placement)));
+            blocks.len() - 1
+        })
+    };
+
     let layers = &job.model.layers;
-    let mut order = layers.order().to_vec();
-    let mut passes: Vec<_> =
-        layers.kinds().iter().map(|kind| Pass::layer(&call, kind, true)).collect();
-    if !passes.iter().any(Pass::learns) {
+    let usual: Vec<_> = layers.kinds().iter().map(|layer| run(&mut runs, layer, true)).collect();
+    if !runs.iter().any(|run| run.learns) {
         return Err(
             "This model has none of the layers that LoRA is to adapt. Choose other targets.",
         );
     }
+    let mut order: Vec<_> = layers.order().iter().map(|&kind| usual[kind]).collect();
     if !call.first_input_needs_grad() {
         // Up to the first adapter, no layer's input needs a gradient.
-        let mut variants = vec![None; passes.len()];
-        for kind in &mut order {
-            *kind = *variants[*kind].get_or_insert_with(|| {
-                passes.push(Pass::layer(&call, &layers.kinds()[*kind], false));
-                passes.len() - 1
-            });
-            if passes[*kind].learns() {
+        for (block, &kind) in order.iter_mut().zip(layers.order()) {
+            *block = run(&mut runs, &layers.kinds()[kind], false);
+            if runs[*block].learns {
                 break;
             }
         }
     }
-    let root = Pass::root(&call, passes[order[0]].keeps_input);
 
+    let root = Pass::root(&call, runs[order[0]].keeps_input);
     let root = if layout.is_fully_sharded() {
         fsdp::root(root, &placement)
     } else {
-        let partition = (layout.strategy() == Strategy::Zero1)
-            .then(|| optimizer::partitioned(&root, &passes, &order, &placement));
+        let partition = is_zero1.then(|| optimizer::partitioned(&root, &runs, &order, &placement));
         let mut tensors = replicated::tensors(root, &placement);
         tensors.extend(partition.into_iter().flatten());
         tensors
     };
-    let layer = if layout.is_fully_sharded() { fsdp::layer } else { replicated::tensors };
-    let kinds = passes.into_iter().map(|pass| Block::new(layer(pass, &placement))).collect();
-    Ok(Ledger::new(Block::new(root), kinds, order, true))
+    Ok(Ledger::new(Block::new(root), blocks, order, true))
 }
 
 fn call<'a>(job: Job<'a>, precision: Precision, recipe: &Recipe, casts_shards: bool) -> Call<'a> {

@@ -1,6 +1,6 @@
 //! What an optimizer keeps between steps, and what it needs during one.
 
-use super::Placement;
+use super::{Placement, Run};
 use crate::choice::choices;
 use crate::forward::Pass;
 use crate::ledger::{Axis, Category, Form, Name, Shape, Stage, Tensor};
@@ -37,15 +37,15 @@ impl Optimizer {
 /// ZeRO-1: the optimizer's tensors on the fullest rank of a `ZeroRedundancyOptimizer`.
 pub(super) fn partitioned(
     root: &Pass,
-    kinds: &[Pass],
+    kinds: &[Run],
     order: &[usize],
     placement: &Placement,
 ) -> Vec<Tensor> {
     let layers = |kind| order.iter().filter(|&&other| other == kind).count() as u64;
-    let blocks = kinds.iter().enumerate().map(|(kind, pass)| (pass, layers(kind)));
+    let blocks = kinds.iter().enumerate().map(|(kind, run)| (&run.parameters, layers(kind)));
     let (mut sizes, mut dtype) = (Vec::new(), root.call.dtype);
-    for (pass, count) in blocks.chain([(root, 1)]) {
-        for parameter in pass.parameters.iter().filter(|parameter| parameter.trainable) {
+    for (parameters, count) in blocks.chain([(&root.parameters, 1)]) {
+        for parameter in parameters.iter().filter(|parameter| parameter.trainable) {
             dtype = parameter.dtype;
             add_sorted(&mut sizes, parameter.weight.elements(), count);
         }

@@ -6,13 +6,15 @@ use std::time::Instant;
 use headroom::link::decode;
 use headroom::scenario::estimate;
 
-const LINKS: [&str; 10] = [
+const LINKS: [&str; 12] = [
     "model=gpt2&gpus=1&seq=1024",
     "model=llama-3.1-8b&strategy=ddp",
     "model=llama-3.1-8b&strategy=fsdp",
     "model=llama-3.1-405b&strategy=fsdp&gpus=131072&precision=mixed&checkpointing=true",
     "model=qwen3-30b-a3b&strategy=zero1&gpus=64",
     "model=gemma-3-1b&strategy=fsdp&tuning=lora&precision=amp-bf16&attention=eager",
+    "model=llama-3.1-8b&gpus=1&tuning=qlora&checkpointing=true",
+    "model=deepseek-v3&gpus=1024&strategy=fsdp&checkpointing=true",
     "mode=serve&model=llama-3.1-8b",
     "mode=serve&model=llama-3.1-405b&gpus=16&precision=int4",
     "mode=serve&engine=vllm&model=llama-3.1-405b&gpus=16&pp=2",

@@ -4,6 +4,7 @@ from typing import Any
 
 import bitsandbytes as bnb
 import torch
+from bitsandbytes.autograd._functions import MatMul8bitLt
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
@@ -34,7 +35,7 @@ def int8_layer(inputs: int, outputs: int, device: str) -> Any:
     layer.scales = torch.ones(outputs, device=device)
     layer.state.CB, layer.state.SCB = packed, layer.scales
     # bnb.matmul would pick a CPU-only function while training.
-    matmul = bnb.autograd._functions.MatMul8bitLt.apply
+    matmul = MatMul8bitLt.apply
     layer.forward = lambda x: matmul(x, layer.weight, None, layer.bias, layer.state)
     return layer
 

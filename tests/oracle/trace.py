@@ -43,7 +43,11 @@ KO_TARGETS = [
     "q_a_proj",
     "kv_a_proj_with_mqa",
 ]
-LORA_TARGETS = {"qv": QV_TARGETS, "qkvo": QV_TARGETS + KO_TARGETS, "all-linear": "all-linear"}
+LORA_TARGETS: dict[str, list[str] | str] = {
+    "qv": QV_TARGETS,
+    "qkvo": QV_TARGETS + KO_TARGETS,
+    "all-linear": "all-linear",
+}
 QUANTISED = ("int8", "int4")
 LOADED_AS = {"fp16": torch.float16, **dict.fromkeys(("bf16", *QUANTISED), torch.bfloat16)}
 AUTOCAST = {"amp-fp16": torch.float16, **dict.fromkeys(("amp-bf16", *QUANTISED), torch.bfloat16)}
@@ -106,7 +110,8 @@ def build(case: Json, folder: Path, device: str, mesh: Any = None) -> nn.Module:
 
 def fullest_partition(trainable: list[nn.Parameter]) -> list[nn.Parameter]:
     """The parameters whose state ZeroRedundancyOptimizer gives to its fullest rank."""
-    ranks = ZeroRedundancyOptimizer(trainable, torch.optim.SGD)._partition_parameters()
+    optimizer: Any = ZeroRedundancyOptimizer(trainable, torch.optim.SGD)
+    ranks = optimizer._partition_parameters()
     return max((groups[0]["params"] for groups in ranks), key=held_bytes)
 
 
@@ -144,7 +149,11 @@ def train(case: Json, model: nn.Module, tokens: Tensor, mark: Callable[[], Any])
 def prefill(model: Any, tokens: Tensor, mark: Callable[[], Any]) -> Json:
     """Make the first call that generate() makes: a mask, and positions for every row."""
     cache, mask = transformers.DynamicCache(config=model.config), torch.ones_like(tokens)
-    inputs = {"input_ids": tokens, "attention_mask": mask, "position_ids": mask.cumsum(-1) - 1}
+    inputs: Json = {
+        "input_ids": tokens,
+        "attention_mask": mask,
+        "position_ids": mask.cumsum(-1) - 1,
+    }
     steady, _ = mark()
     inputs["cache_params" if "mamba" in model.config.model_type else "past_key_values"] = cache
     model(**inputs, use_cache=True, logits_to_keep=1)
@@ -164,7 +173,7 @@ def run(case: Json, model: nn.Module, device: str, mark: Callable[[], Any]) -> J
     serving = case["mode"] == "serve"
     figures = prefill(model, tokens, mark) if serving else train(case, model, tokens, mark)
     phase = max(figures["phase_peaks"], key=figures["phase_peaks"].get)
-    scales = [module.scales for module in model.modules() if "scales" in vars(module)]
+    scales = [vars(module)["scales"] for module in model.modules() if "scales" in vars(module)]
     return {
         "peak_bytes": figures["phase_peaks"][phase],
         "peak_phase": phase,

@@ -56,7 +56,7 @@ fn of_llama_cpp(app: App) -> Vec<El> {
     let keys = &["kv", "ngl", "cpu_moe", "slots", "ubatch", "kv_unified", "release"];
     let numbers = [
         ("ngl", "GPU layers, -ngl"),
-        ("cpu_moe", "Experts on CPU, --n-cpu-moe"),
+        ("cpu_moe", "--n-cpu-moe"),
         ("slots", "Slots, -np"),
         ("ubatch", "Micro-batch, -ub"),
         ("release", "Build"),
@@ -69,7 +69,7 @@ fn of_llama_cpp(app: App) -> Vec<El> {
 }
 
 fn quant(app: App, mut options: Options) -> El {
-    options.insert(0, ("auto", "As the file or precision says"));
+    options.insert(0, ("auto", "File or precision"));
     choice(app, "quant", "Quantisation", options)
 }
 
