@@ -79,7 +79,7 @@ fn each_log_is_within_a_tenth_or_explained() {
     assert!(Spread::of(&logs, "compute").median < 5.0);
     for (id, part, error) in outliers(&logs) {
         let explanation = format!("| {id} | {part} | {error:+.0}% |");
-        assert!(include_str!("../docs/llama-cpp.md").contains(&explanation), "{explanation}");
+        assert!(include_str!("../docs/accuracy.md").contains(&explanation), "{explanation}");
     }
 }
 

@@ -143,7 +143,7 @@ fn assumptions(keys: &Keys, kind: &str, model: &Architecture) -> String {
         assumed.extend((!keys.has(key)).then_some(assumption));
     }
     let is_structural = |name: &&str| {
-        ["expert", "moe", "mamba", "ssm", "linear_", "conv", "hybrid", "sparse", "window"]
+        ["expert", "moe", "mamba", "ssm", "state_", "linear_", "conv", "hybrid", "sparse", "window"]
             .iter()
             .any(|word| name.contains(word))
     };

@@ -1,4 +1,4 @@
-//! llama.cpp's own figures beside the estimate. docs/llama-cpp.md says where they come from.
+//! llama.cpp's own figures beside the estimate. docs/accuracy.md says where they come from.
 
 use headroom::choice::Choice;
 use headroom::engines::Workload;

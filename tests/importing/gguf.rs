@@ -1,3 +1,4 @@
+use headroom::import::read_config;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -154,4 +155,42 @@ fn gemma_4_has_two_kinds_of_head() {
         "num_key_value_heads": 4, "num_global_key_value_heads": 1, "attention_k_eq_v": true,
     });
     assert_translates(gguf, expected);
+}
+
+#[test]
+fn a_header_of_any_architecture_gives_a_model_of_its_sizes() {
+    let plain = "llama mistral3 qwen2 qwen2vl qwen3 qwen3vl gemma gemma2 gemma3 phi3 gpt2 gptneox \
+        bloom glm4 granite olmo2 command-r cohere2 hunyuan-dense starcoder2 falcon novel";
+    let hybrid = "qwen35 mamba nemotron_h lfm2";
+    let sparse = "llama4 qwen2moe qwen3moe qwen3vlmoe phimoe gpt-oss glm4moe minimax-m2 granitemoe \
+        deepseek2 glm-dsa qwen3next qwen35moe granitehybrid jamba nemotron_h_moe lfm2moe";
+    let common = json!({ ".attention.head_count_kv": 4, ".rope.dimension_count": 32 });
+    let mixers = json!({
+        ".attention.kv_lora_rank": 64, ".attention.q_lora_rank": 64, ".attention.key_length": 64,
+        ".attention.value_length": 64, ".attention.indexer.head_count": 2,
+        ".attention.indexer.key_length": 32, ".ssm.state_size": 16, ".ssm.conv_kernel": 4,
+        ".ssm.inner_size": 512, ".ssm.group_count": 2, ".ssm.time_step_rank": 8,
+        ".shortconv.l_cache": 3,
+    });
+    let experts =
+        json!({ ".expert_count": 8, ".expert_used_count": 2, ".expert_feed_forward_length": 128 });
+    for names in [plain, hybrid, sparse] {
+        for name in names.split(' ') {
+            let mut gguf = Gguf::of(name).keys(common.clone());
+            if names != plain {
+                gguf = gguf.keys(mixers.clone()).part("attn_output.weight", &[1, 3]);
+                gguf = gguf.part("ssm_conv1d.weight", &[0, 2]);
+            }
+            if names == sparse {
+                gguf = gguf.keys(experts.clone()).part("ffn_gate_inp.weight", &[0, 2]);
+                gguf = gguf.part("ffn_up_shexp.weight", &[0, 2]);
+            }
+            let config = config(&[whole("model.gguf", gguf.bytes())]).to_string();
+            let model = read_config(&config).unwrap_or_else(|cause| panic!("{name}: {cause}"));
+            let shape = model.architecture();
+            assert_eq!((shape.hidden, shape.vocab, shape.layers.count()), (256, 1000, 4), "{name}");
+            assert_eq!(shape.experts().is_some(), names == sparse, "{name}");
+            assert_eq!(model.notes().concat().contains("is not known"), name == "novel", "{name}");
+        }
+    }
 }

@@ -3,9 +3,9 @@
 mod parts;
 mod tools;
 
-use std::env;
 use std::path::Path;
 use std::process::ExitCode;
+use std::{env, fs};
 
 use tools::{Outcome, WASM, run};
 
@@ -65,9 +65,22 @@ fn build() -> Outcome {
     } else {
         trunk(&SMALL_STD, &["build", "--release"])?;
         run(tools::NPM, &["run", "--silent", "minify"])?;
+        drop_unused_exports()?;
     }
     parts::stamp(&Path::new(tools::ROOT).join("dist"))
         .map_err(|error| format!("dist/ is incomplete: {error}"))
+}
+
+/// leptos links in wasm-streams, whose exports nothing calls.
+fn drop_unused_exports() -> Outcome {
+    let files =
+        fs::read_dir(Path::new(tools::ROOT).join("dist")).map_err(|error| error.to_string())?;
+    let paths = files.flatten().map(|file| file.path().to_string_lossy().into_owned());
+    let passes = ["--remove-exports=*intounderlying*", "--remove-unused-module-elements"];
+    for path in paths.filter(|path| path.ends_with(".wasm")) {
+        run("wasm-opt", &[&passes[..], &[&path, "-o", &path]].concat())?;
+    }
+    Ok(())
 }
 
 fn test() -> Outcome {
