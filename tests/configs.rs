@@ -189,7 +189,15 @@ fn a_mutated_configuration_is_refused_or_estimated() {
             }
             *value = rng.choice(odd.as_array().unwrap()).unwrap().clone();
         }
-        let mode = rng.choice(["serve", "train", "train&tuning=qlora"]).unwrap();
+        let mode = rng
+            .choice([
+                "serve",
+                "serve&engine=vllm",
+                "serve&engine=llama.cpp",
+                "train",
+                "train&tuning=qlora",
+            ])
+            .unwrap();
         let report =
             Report::of_link(&format!("mode={mode}&{}", pair("config", &config.to_string())));
         assert_ne!(report.error.is_some(), report.figures.is_some());

@@ -116,6 +116,7 @@ fn impossible_settings_name_their_cause() {
 #[test]
 fn flags_are_read_as_the_engines_spell_them() {
     for (engine, typed, clean) in [
+        (VLLM, "tp=4&pp=2", "tp=4&pp=2&gpus=8"),
         (
             VLLM,
             "utilization=85%25&kv=float16&release=v0.19",
@@ -132,4 +133,12 @@ fn flags_are_read_as_the_engines_spell_them() {
             (decode(&format!("{engine}&{clean}")).0, Vec::new())
         );
     }
+}
+
+#[test]
+fn leaving_layers_on_the_cpu_makes_room_on_a_pc_but_not_on_a_mac() {
+    let link = format!("{LLAMA_CPP}&model=llama-3.1-405b&ngl=1");
+    assert_eq!(figures(&format!("{link}&gpu=rtx-4090")).verdict, "fits");
+    let on_a_mac = figures(&format!("{link}&gpu=apple-m3-ultra-512gb"));
+    assert_eq!((on_a_mac.verdict, on_a_mac.llama_cpp.unwrap().largest_ngl), ("too-big", None));
 }

@@ -16,7 +16,7 @@ use crate::hardware::{CUSTOM, Card};
 use crate::import::{Model, presets};
 use crate::model::Sparsity;
 use crate::precision::Precision;
-use crate::scenario::{Mode, Scenario, Serving};
+use crate::scenario::{GPUS, Mode, Scenario, Serving};
 use crate::train::{Optimizer, Recipe, Tuning};
 use crate::units::Unit;
 
@@ -103,7 +103,7 @@ pub fn decode(link: &str) -> (State, Vec<String>) {
     }
 
     let mut state = DEFAULTS.with(State::clone);
-    let mut model_key = None;
+    let (mut model_key, mut has_gpus) = (None, false);
     let has_valid = |name: &str, state: &State| {
         let mut values = pairs.iter().filter(|pair| pair.0 == name);
         values.any(|(_, value)| {
@@ -129,10 +129,14 @@ pub fn decode(link: &str) -> (State, Vec<String>) {
         if taken.is_some() && key.names_model() {
             model_key = Some(key.name);
         }
+        has_gpus |= key.name == "gpus" && taken.is_some();
         // Two defaults depend on the rest of the link.
         match (key.name, taken) {
             ("gpu", None) if has_valid("vram", &state) => state.scenario.card = CUSTOM,
-            ("gpus", None) if !state.scenario.is_training() => state.scenario.gpus = 1,
+            ("pp", _) if !has_gpus && !state.scenario.is_training() => {
+                let layout = state.scenario.serving.vllm;
+                state.scenario.gpus = (layout.tp.unwrap_or(1) * layout.pp).min(*GPUS.end());
+            }
             _ => {}
         }
     }

@@ -7,6 +7,7 @@ use headroom::forward::{Kernel, Targets};
 use headroom::hardware::Card;
 use headroom::import::presets;
 use headroom::link::{Method, Theme};
+use headroom::model::Sparsity;
 use headroom::precision::Precision;
 use headroom::scenario::{Engine, Mode};
 use headroom::train::{Optimizer, Tuning};
@@ -64,6 +65,15 @@ fn link(rng: &mut Rng) -> String {
             spread(rng, 0, 10),
             rng.u32(..),
             spread(rng, 0, 3)
+        ));
+    }
+    if rng.u8(..5) == 0 {
+        let size = rng.choice([("layers", 10), ("hidden", 14), ("vocab", 20)]).unwrap();
+        pairs.push(format!(
+            "{}={}&sparsity={}",
+            size.0,
+            spread(rng, 0, size.1),
+            id::<Sparsity>(rng)
         ));
     }
     rng.shuffle(&mut pairs);

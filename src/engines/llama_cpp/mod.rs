@@ -190,7 +190,17 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
         "{} cells, in no log line",
         &[cells * streams],
     );
-    if !is_apple {
+    // A tied output on the host is the embedding itself.
+    let left_on_host = host_weights + (on_host.output - file.copy) + on_host.cache();
+    if is_apple {
+        add(
+            "Left on the CPU",
+            Category::Buffers,
+            left_on_host,
+            "Weights and cache, in the same RAM",
+            &[],
+        );
+    } else {
         let line = Line::new(context.name, Category::Overhead, context.bytes, context.basis, &[]);
         lines.push(line.allowance(context.source));
     }
@@ -198,8 +208,6 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
     let weights = experts + others + output + mapped;
     let is_loose = widths.is_unmeasured || gpus > 1 || host_weights > Bytes::ZERO;
     let inputs = (input_mask + floats(hidden * 2)) * if is_pipelined { 4 } else { 1 };
-    // A tied output on the host is the embedding itself.
-    let host_output = on_host.output - file.copy;
     Ok(Plan {
         total: lines.iter().map(|line| line.bytes).sum(),
         lines,
@@ -207,12 +215,7 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
         kv_cache: full + windowed + state,
         compute,
         file_bytes: file.bytes,
-        host: file.input
-            + host_weights
-            + host_output
-            + on_host.cache()
-            + inputs
-            + vocab * 4 * slots,
+        host: file.input + left_on_host + inputs + vocab * 4 * slots,
         doubt: compute.percent(if is_loose { 30 } else { 15 })
             + weights.percent(u64::from(widths.is_unmeasured && file.quant.is_some()))
             + context.bytes.percent(50),

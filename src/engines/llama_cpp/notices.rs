@@ -49,7 +49,7 @@ pub fn notices(work: &Workload, settings: &Settings, plan: &Plan) -> Vec<String>
     say(gpus < work.gpus, &["llama.cpp can use only ", &grouped(gpus), " of these GPUs."]);
     say(
         work.card.generation == Generation::Apple,
-        &["Host memory is the same RAM: it must fit in what Metal's working set leaves."],
+        &["Host memory is the same RAM, so layers left on the CPU count too."],
     );
     say(widths.is_unmeasured, &["For layers of this kind the compute buffer is less certain."]);
     notices
