@@ -21,21 +21,21 @@ pub enum Dtype {
 }
 
 impl Dtype {
-    /// The name, and how many elements take how many bytes.
-    const fn facts(self) -> (&'static str, u64, u64) {
+    /// The name, and the bits of an element.
+    const fn facts(self) -> (&'static str, u64) {
         match self {
-            Self::F32 => ("fp32", 1, 4),
-            Self::F16 => ("fp16", 1, 2),
-            Self::Bf16 => ("bf16", 1, 2),
-            Self::F8 => ("fp8", 1, 1),
-            Self::I64 => ("int64", 1, 8),
-            Self::I32 => ("int32", 1, 4),
-            Self::I8 => ("int8", 1, 1),
-            Self::I4 => ("4-bit", 2, 1),
-            Self::Bits(bits) => ("packed", 8, bits as u64),
-            Self::Sparse16 => ("2:4 sparse", 8, 9),
-            Self::Bool => ("bool", 1, 1),
-            Self::Byte => ("byte", 1, 1),
+            Self::F32 => ("fp32", 32),
+            Self::F16 => ("fp16", 16),
+            Self::Bf16 => ("bf16", 16),
+            Self::F8 => ("fp8", 8),
+            Self::I64 => ("int64", 64),
+            Self::I32 => ("int32", 32),
+            Self::I8 => ("int8", 8),
+            Self::I4 => ("4-bit", 4),
+            Self::Bits(bits) => ("packed", bits as u64),
+            Self::Sparse16 => ("2:4 sparse", 9),
+            Self::Bool => ("bool", 8),
+            Self::Byte => ("byte", 8),
         }
     }
 
@@ -44,17 +44,16 @@ impl Dtype {
     }
 
     pub fn size(self, elements: u64) -> Bytes {
-        match self.facts() {
-            (_, 1, bytes) => Bytes(elements) * bytes,
-            (_, block, bytes) => Bytes((Bytes(elements) * bytes).0.div_ceil(block)),
-        }
+        // Clamped far beyond `Bytes::LIMIT`, so that the product cannot overflow.
+        Bytes((elements.min(1 << 57) * self.facts().1).div_ceil(8))
     }
 
     /// What one element takes, for a formula: `2 B`, `1/2 B`.
     pub fn per_element(self) -> String {
-        match self.facts() {
-            (_, 1, bytes) => format!("{bytes} B"),
-            (_, block, bytes) => format!("{bytes}/{block} B"),
+        match self.facts().1 {
+            4 => "1/2 B".to_owned(),
+            bits if bits % 8 == 0 => format!("{} B", bits / 8),
+            bits => format!("{bits}/8 B"),
         }
     }
 
