@@ -72,7 +72,8 @@ pub fn read(keys: &Keys, family: &Family) -> Read<Architecture> {
         context: keys
             .optional_size("max_position_embeddings|n_positions|seq_length")
             .unwrap_or(None),
-        rotary_stretch: rotary_stretch(keys).unwrap_or(1),
+        rotary_stretch: rotary_scaling(keys, "linear").unwrap_or(1),
+        scales_each_frequency: rotary_scaling(keys, "llama3").is_some(),
         has_sdpa: family.has_sdpa,
         has_flash: family.has_flash,
         is_traced: family.is_traced,
@@ -86,11 +87,12 @@ pub fn read(keys: &Keys, family: &Family) -> Read<Architecture> {
     Ok(model)
 }
 
-fn rotary_stretch(keys: &Keys) -> Option<u64> {
+/// The factor, if the scaling is of this kind.
+fn rotary_scaling(keys: &Keys, kind: &str) -> Option<u64> {
     let scaling =
         keys.section("rope_scaling|rope_parameters.full_attention|rope_parameters", "")?;
-    let is_linear = scaling.text("rope_type|type") == "linear";
-    Some(is_linear.then(|| scaling.number("factor"))??.clamp(1.0, 1024.0) as u64)
+    let is_kind = scaling.text("rope_type|type") == kind;
+    Some(is_kind.then(|| scaling.number("factor"))??.clamp(1.0, 1024.0) as u64)
 }
 
 fn mixer(keys: &Keys, family: &Family, kind: Kind, hidden: u64) -> Read<Option<Mixer>> {

@@ -35,6 +35,8 @@ pub struct Architecture {
     pub context: Option<u64>,
     /// The factor of a linear scaling of rotary positions. Usually one.
     pub rotary_stretch: u64,
+    /// Llama 3.1's scaling, with a factor for each rotary frequency.
+    pub scales_each_frequency: bool,
     /// How the checkpoint stores the weights outside the layers.
     pub formats: Formats,
     /// The size of a quantised file whose formats are not known one by one.
@@ -108,6 +110,7 @@ impl Architecture {
             extras: Vec::new(),
             context: None,
             rotary_stretch: 1,
+            scales_each_frequency: false,
             formats: Formats::NONE,
             stored: None,
             adapts_experts: true,

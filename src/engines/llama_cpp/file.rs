@@ -72,9 +72,8 @@ pub fn file(work: &Workload, settings: &Settings) -> File {
         }
         parameters += Bytes(weight.elements());
     }
-    // conversion/llama.py stores Llama 3.1's rotary scaling as a tensor. The shape does not tell
-    // the scaling, so the vocabulary and the context stand for it.
-    if (model.vocab, model.context) == (128_256, Some(131_072)) {
+    // conversion/llama.py stores that scaling as a tensor.
+    if model.scales_each_frequency {
         let attention = model.layers.kinds().iter().find_map(Layer::attention);
         output += Bytes(attention.map_or(0, |attention| attention.head_dim / 2)) * 4;
     }
