@@ -25,8 +25,12 @@ impl Answer {
             let mut shown = vec![Strategy::Ddp, chosen, Strategy::Fsdp];
             shown.dedup();
             for strategy in shown {
-                strategies
-                    .push((strategy, estimate(&scenario.with(|s| s.strategy = Some(strategy)))?));
+                let other = if strategy == chosen {
+                    own.clone()
+                } else {
+                    estimate(&scenario.with(|s| s.strategy = Some(strategy)))?
+                };
+                strategies.push((strategy, other));
             }
         }
         let fits = |estimate: &Estimate| estimate.verdict() == Verdict::Fits;

@@ -67,3 +67,38 @@ impl Line {
         Entry { name: name.to_owned(), category, bytes, formula, source }
     }
 }
+
+/// A plan's lines as they are gathered. Empty ones are left out.
+struct Lines(Vec<Line>);
+
+impl Lines {
+    fn add(
+        &mut self,
+        name: &'static str,
+        category: Category,
+        bytes: Bytes,
+        formula: &'static str,
+        figures: &[u64],
+    ) {
+        if bytes > Bytes::ZERO {
+            self.0.push(Line::new(name, category, bytes, formula, figures));
+        }
+    }
+
+    fn allow(
+        &mut self,
+        name: &'static str,
+        bytes: Bytes,
+        basis: &'static str,
+        source: &'static str,
+    ) -> Bytes {
+        if bytes > Bytes::ZERO {
+            self.0.push(Line::new(name, Category::Overhead, bytes, basis, &[]).allowance(source));
+        }
+        bytes
+    }
+
+    fn sum(&self) -> Bytes {
+        self.0.iter().map(|line| line.bytes).sum()
+    }
+}

@@ -46,15 +46,15 @@ impl Kind {
 }
 
 /// JSON as Python writes it, which may hold `Infinity` and `NaN`.
-pub fn lenient_json<T: serde::de::DeserializeOwned>(text: &str) -> Option<T> {
+pub fn lenient_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     let mut bytes = text.trim_start_matches('\u{feff}').as_bytes().to_vec();
     json_forensics::translate_slice(&mut bytes);
-    serde_json::from_slice(&bytes).ok()
+    serde_json::from_slice(&bytes)
 }
 
 /// Picks the config out of a model's folder, which holds other JSON too.
 pub fn is_config(text: &str) -> bool {
     text.contains("\"model_type\"")
         && lenient_json::<BTreeMap<String, IgnoredAny>>(text)
-            .is_some_and(|keys| keys.contains_key("model_type"))
+            .is_ok_and(|keys| keys.contains_key("model_type"))
 }

@@ -14,6 +14,7 @@ mod tensor;
 use futures_util::{StreamExt, stream};
 
 pub use self::facts::Import;
+pub use self::kind::lenient_json;
 pub use self::tensor::Tensor;
 
 use self::facts::Facts;

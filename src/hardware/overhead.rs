@@ -30,7 +30,7 @@ pub fn context(generation: Generation) -> Allowance {
 }
 
 /// What several GPUs hold outside the allocator, beyond what one does.
-fn nccl(generation: Generation) -> Allowance {
+pub fn nccl(generation: Generation) -> Allowance {
     let (mib, basis) = match generation {
         Hopper => (3000, "the lower of two reports on Hopper cards, less the context"),
         Blackwell | Amd | Apple => (3000, "no figure for this card, so Hopper's"),

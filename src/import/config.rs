@@ -7,6 +7,7 @@ use super::keys::{Keys, Read, Used, pruned};
 use super::{
     Model, Origin, decoder, header_facts, modules, quantization, towers, typical, wrong_file,
 };
+use crate::files::lenient_json;
 use crate::forward::weights;
 use crate::model::{Architecture, NormKind};
 use crate::units::count;
@@ -88,11 +89,7 @@ fn parse(text: &str) -> Read<Value> {
         return Err("it is over the limit of 16 MiB".to_owned());
     }
     let text = text.trim_start_matches('\u{feff}');
-    // Python writes `Infinity` and `NaN`, which are not JSON.
-    let mut bytes = text.as_bytes().to_vec();
-    json_forensics::translate_slice(&mut bytes);
-    let mut json: Value =
-        serde_json::from_slice(&bytes).map_err(|error| wrong_file::of_text(text, &error))?;
+    let mut json: Value = lenient_json(text).map_err(|error| wrong_file::of_text(text, &error))?;
     if let Some(what) = wrong_file::of_json(&json) {
         return Err(what.to_owned());
     }

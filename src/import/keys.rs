@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 /// No width, vocabulary or count of a real model comes near this.
 pub const MAX_SIZE: u64 = 1 << 24;
-pub const MAX_LAYERS: u64 = 1024;
+pub const MAX_LAYERS: u64 = crate::files::limits::LAYERS;
 
 /// The error completes the sentence "This configuration cannot be used: …".
 pub type Read<T> = Result<T, String>;

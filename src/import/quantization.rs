@@ -7,12 +7,9 @@ use crate::model::{Architecture, Role};
 use crate::units::Dtype;
 
 pub const SECTION: &str = "quantization_config";
-const MXFP4: Format = Format {
-    scale_dtype: Dtype::F8,
-    ..Format::new("MXFP4", Dtype::I4, Scaled::Group(32), Kernel::Direct)
-};
-const NVFP4: Format = Format { label: "NVFP4", scaled: Scaled::Group(16), ..MXFP4 };
-const MXFP8: Format = Format { label: "MXFP8", dtype: Dtype::F8, kernel: Kernel::Fp8, ..MXFP4 };
+const NVFP4: Format = Format { label: "NVFP4", scaled: Scaled::Group(16), ..Format::MXFP4 };
+const MXFP8: Format =
+    Format { label: "MXFP8", dtype: Dtype::F8, kernel: Kernel::Fp8, ..Format::MXFP4 };
 
 /// Returns what was assumed, if anything.
 pub fn apply(config: &Keys, model: &mut Architecture) -> Read<Option<String>> {
@@ -59,7 +56,7 @@ pub fn apply(config: &Keys, model: &mut Architecture) -> Read<Option<String>> {
             _ => {}
         }
         if config.text("expert_dtype") == "fp4" {
-            set(everywhere(&[Role::Experts]), Some(MXFP4));
+            set(everywhere(&[Role::Experts]), Some(Format::MXFP4));
         }
     }
 
@@ -107,7 +104,7 @@ fn by_method(keys: &Keys, method: &str) -> Read<Option<Format>> {
             ..Format::FP8
         },
         "fbgemm_fp8" => Format { scaled: Scaled::Output, ..Format::FP8 },
-        "mxfp4" => MXFP4,
+        "mxfp4" => Format::MXFP4,
         "modelopt" => return Ok(by_algorithm(keys.text("quant_algo"))),
         "bitsandbytes" if keys.flag("load_in_8bit")? => Format::BITSANDBYTES_8,
         "bitsandbytes" if keys.flag("bnb_4bit_use_double_quant")? => {
@@ -141,7 +138,7 @@ fn compressed_tensors(weights: &Keys) -> Read<Format> {
     };
     Ok(match (is_float, dtype) {
         (true, Dtype::I4) if scaled == NVFP4.scaled => NVFP4,
-        (true, Dtype::I4) => MXFP4,
+        (true, Dtype::I4) => Format::MXFP4,
         (true, _) => Format { scaled, scale_dtype: Dtype::Bf16, ..Format::FP8 },
         (false, _) => {
             let zero_dtype = (!weights.flag("symmetric")?).then_some(dtype);

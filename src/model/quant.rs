@@ -77,6 +77,10 @@ impl Format {
         Self::new("bitsandbytes 8-bit", Dtype::I8, Scaled::Output, Kernel::Bitsandbytes8);
     /// transformers' fine-grained FP8.
     pub const FP8: Self = Self::new("FP8", Dtype::F8, Scaled::Tile(128, 128), Kernel::Fp8);
+    pub const MXFP4: Self = Self {
+        scale_dtype: Dtype::F8,
+        ..Self::new("MXFP4", Dtype::I4, Scaled::Group(32), Kernel::Direct)
+    };
     /// PyTorch's `SparseSemiStructuredTensor`.
     pub const SPARSE: Self = Self::new("2:4 sparse", Dtype::Sparse16, Scaled::Not, Kernel::Direct);
 

@@ -2,16 +2,14 @@
 
 use super::{Planned, Scenario, Verdict};
 use crate::engines::Workload;
-use crate::engines::llama_cpp::{self, File, Quant, Settings};
-use crate::units::Bytes;
+use crate::engines::llama_cpp::{self, CELL_PADDING, File, Quant, Settings};
+use crate::units::{Bytes, count};
 
 /// The mixes that are usually published, from the largest.
 pub const USUAL_QUANTS: [Quant; 8] = {
     use Quant::*;
     [BF16, Q8_0, Q6_K, Q5_K_M, Q4_K_M, IQ4_XS, Q3_K_M, Q2_K]
 };
-/// llama.cpp pads a context to this.
-const CONTEXT_STEP: u64 = 256;
 /// For a model that states none.
 const LONGEST_CONTEXT: u64 = 1 << 20;
 
@@ -31,13 +29,9 @@ pub fn ladder(scenario: &Scenario) -> Vec<Rung> {
         let file = llama_cpp::file(&scenario.workload(), &settings);
         let verdict = |seq| verdict(scenario, &file, seq, &settings);
         let own = scenario.model.architecture().context.unwrap_or(LONGEST_CONTEXT);
-        let (mut fitting, mut beyond) = (0, own * settings.slots / CONTEXT_STEP + 1);
-        while fitting + 1 < beyond {
-            let middle = fitting.midpoint(beyond);
-            let fits = verdict(middle * CONTEXT_STEP) == Verdict::Fits;
-            *(if fits { &mut fitting } else { &mut beyond }) = middle;
-        }
-        let context = (fitting > 0).then_some(fitting * CONTEXT_STEP);
+        let fits = |steps| verdict(steps * CELL_PADDING) == Verdict::Fits;
+        let steps = count::largest(own * settings.slots / CELL_PADDING, &fits);
+        let context = steps.map(|steps| steps * CELL_PADDING);
         Rung { quant, file_bytes: file.bytes, verdict: verdict(scenario.seq), context }
     };
     USUAL_QUANTS.into_iter().map(rung).collect()

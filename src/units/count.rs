@@ -138,3 +138,13 @@ pub fn exact(count: u64) -> String {
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
+
+/// The largest count from 1 to `most` that `holds`, which must be true of all below it too.
+pub fn largest(most: u64, holds: &dyn Fn(u64) -> bool) -> Option<u64> {
+    let (mut holding, mut failing) = (0u64, most + 1);
+    while holding + 1 < failing {
+        let middle = holding.midpoint(failing);
+        *(if holds(middle) { &mut holding } else { &mut failing }) = middle;
+    }
+    (holding > 0).then_some(holding)
+}

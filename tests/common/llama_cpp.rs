@@ -87,11 +87,9 @@ impl Case {
 
 impl Spread {
     pub fn of(cases: &[Case], part: &str) -> Self {
-        let mut sizes: Vec<_> =
-            cases.iter().filter_map(|case| case.error(part)).map(f64::abs).collect();
-        sizes.sort_by(f64::total_cmp);
-        let quantile = |percent: usize| sizes[(sizes.len() * percent).div_ceil(100) - 1];
-        Self { count: sizes.len(), median: quantile(50), p90: quantile(90), worst: quantile(100) }
+        let errors = cases.iter().filter_map(|case| case.error(part));
+        let [median, p90, worst] = super::quantiles(errors.clone());
+        Self { count: errors.count(), median, p90, worst }
     }
 }
 

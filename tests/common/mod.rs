@@ -44,3 +44,10 @@ pub fn figures(link: &str) -> Figures {
     );
     report.figures.unwrap_or_else(|| panic!("{link}: {:?}", report.error))
 }
+
+/// The median, the 90th percentile and the largest of the errors' sizes.
+pub fn quantiles(errors: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut sizes: Vec<_> = errors.map(f64::abs).collect();
+    sizes.sort_by(f64::total_cmp);
+    [50, 90, 100].map(|percent| sizes[(sizes.len() * percent).div_ceil(100) - 1])
+}

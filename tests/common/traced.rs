@@ -67,10 +67,8 @@ impl Case {
 
 impl Errors {
     pub fn of(cases: &[Case]) -> Self {
-        let mut sizes: Vec<_> = cases.iter().map(|case| case.peak_error().abs()).collect();
-        sizes.sort_by(f64::total_cmp);
-        let quantile = |percent: usize| sizes[(sizes.len() * percent).div_ceil(100) - 1];
+        let [median, p90, worst] = super::quantiles(cases.iter().map(Case::peak_error));
         let lowest = cases.iter().map(Case::peak_error).fold(0.0, f64::min);
-        Self { median: quantile(50), p90: quantile(90), worst: quantile(100), lowest }
+        Self { median, p90, worst, lowest }
     }
 }

@@ -131,10 +131,8 @@ impl Case {
 impl Spread {
     pub fn of(cases: &[Case], (_, is_in): Set, error: fn(&Case) -> f64) -> Self {
         let set = cases.iter().filter(|case| is_in(&case.logged));
-        let mut sizes: Vec<_> = set.map(|case| error(case).abs()).collect();
-        sizes.sort_by(f64::total_cmp);
-        let quantile = |percent: usize| sizes[(sizes.len() * percent).div_ceil(100) - 1];
-        Self { median: quantile(50), p90: quantile(90), worst: quantile(100) }
+        let [median, p90, worst] = super::quantiles(set.map(error));
+        Self { median, p90, worst }
     }
 }
 

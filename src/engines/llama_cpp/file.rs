@@ -5,7 +5,7 @@ use super::widths::Widths;
 use super::{Quant, Settings};
 use crate::engines::Workload;
 use crate::ledger::Axis;
-use crate::model::quant::Stored;
+use crate::model::quant::{Format, Stored};
 use crate::model::{Layer, Mixer, Qkv, Role, Weight};
 use crate::precision::Precision;
 use crate::units::Bytes;
@@ -152,7 +152,10 @@ impl Sizer<'_> {
         let is_transposed = attention.is_some_and(|it| it.qkv == Qkv::FusedTransposed);
         // conversion/gpt_oss.py repacks such experts, whatever type is asked of it.
         let keeps_mxfp4 = self.mix.is_float()
-            && layer.formats.of(Role::Experts).is_some_and(|format| format.label == "MXFP4");
+            && layer
+                .formats
+                .of(Role::Experts)
+                .is_some_and(|format| format.label == Format::MXFP4.label);
         for weight in weights {
             let (name, shape, elements) = (weight.name.module, weight.shape, weight.elements());
             let row = if is_transposed { shape.dim(0) } else { shape.last() }.size;

@@ -10,7 +10,7 @@ pub use file::{File, file};
 pub use notices::notices;
 pub use settings::{CacheType, Quant, Release, Settings};
 
-use super::{Line, Workload};
+use super::{Line, Lines, Workload};
 use crate::hardware::{Generation, overhead};
 use crate::ledger::Category;
 use crate::units::Bytes;
@@ -20,7 +20,7 @@ const MOST_GPUS: u64 = 16;
 /// `LLAMA_MAX_SEQ` in src/llama-cparams.h at af6528e6d.
 pub const MOST_SLOTS: u64 = 256;
 /// src/llama-context.cpp and src/llama-kv-cache-iswa.cpp at af6528e6d.
-const CELL_PADDING: u64 = 256;
+pub const CELL_PADDING: u64 = 256;
 
 /// Sizes are those on the fullest GPU, but for the file's and the host's.
 #[derive(Clone, Debug, Default)]
@@ -161,29 +161,24 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
     let mix = file.quant.map_or("{} layers, as in the file", Quant::formula);
     let context = overhead::context(work.card.generation);
     let (weight, kv) = (Category::Weights, Category::KvCache);
-    let mut lines = Vec::with_capacity(9);
-    let mut add = |name, category, bytes, formula, figures: &[u64]| {
-        if bytes > Bytes::ZERO {
-            lines.push(Line::new(name, category, bytes, formula, figures));
-        }
-    };
-    add("Layers", weight, others, mix, &[held]);
-    add("Experts", weight, experts, "The routed experts of those layers", &[]);
-    add("Output layer", weight, output, file.output_type, &[]);
+    let mut lines = Lines(Vec::with_capacity(9));
+    lines.add("Layers", weight, others, mix, &[held]);
+    lines.add("Experts", weight, experts, "The routed experts of those layers", &[]);
+    lines.add("Output layer", weight, output, file.output_type, &[]);
     // Metal maps one span of the file, and the embeddings lie between the output and the layers.
     let mapped = if is_apple && held > 0 { file.input - file.copy } else { Bytes::ZERO };
-    add("Embeddings", weight, mapped, "Inside the span that Metal maps", &[]);
+    lines.add("Embeddings", weight, mapped, "Inside the span that Metal maps", &[]);
     for (name, bytes, cells) in
         [("KV cache", full, cells), ("Windowed KV cache", windowed, window_cells)]
     {
         let cells = (cells * streams).max(1);
-        add(name, kv, bytes, "{} cells × {} B", &[cells, bytes.0 / cells]);
+        lines.add(name, kv, bytes, "{} cells × {} B", &[cells, bytes.0 / cells]);
     }
-    add("Recurrent state", kv, state, "{} B a slot × {}", &[state.0 / slots, slots]);
+    lines.add("Recurrent state", kv, state, "{} B a slot × {}", &[state.0 / slots, slots]);
     let formula = "The largest stage of a micro-batch of {} tokens";
-    add("Compute buffer", Category::Activations, compute, formula, &[ubatch]);
+    lines.add("Compute buffer", Category::Activations, compute, formula, &[ubatch]);
     let pool = if is_lean { Bytes::ZERO } else { converted };
-    add(
+    lines.add(
         "One layer's cache in F16",
         Category::Buffers,
         pool,
@@ -193,7 +188,7 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
     // A tied output on the host is the embedding itself.
     let left_on_host = host_weights + (on_host.output - file.copy) + on_host.cache();
     if is_apple {
-        add(
+        lines.add(
             "Left on the CPU",
             Category::Buffers,
             left_on_host,
@@ -201,16 +196,15 @@ pub fn plan_with(file: &File, work: &Workload, settings: &Settings) -> Result<Pl
             &[],
         );
     } else {
-        let line = Line::new(context.name, Category::Overhead, context.bytes, context.basis, &[]);
-        lines.push(line.allowance(context.source));
+        lines.allow(context.name, context.bytes, context.basis, context.source);
     }
 
     let weights = experts + others + output + mapped;
     let is_loose = widths.is_unmeasured || gpus > 1 || host_weights > Bytes::ZERO;
     let inputs = (input_mask + floats(hidden * 2)) * if is_pipelined { 4 } else { 1 };
     Ok(Plan {
-        total: lines.iter().map(|line| line.bytes).sum(),
-        lines,
+        total: lines.sum(),
+        lines: lines.0,
         weights,
         kv_cache: full + windowed + state,
         compute,

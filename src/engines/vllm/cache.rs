@@ -3,7 +3,7 @@
 
 use super::server::Server;
 use crate::model::{Layer, Mixer, Qkv};
-use crate::units::Bytes;
+use crate::units::{Bytes, count};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Keeps {
@@ -158,13 +158,10 @@ impl Cache {
 
     /// The longest request, up to `limit`, that fits in so much.
     pub fn longest(&self, available: Bytes, limit: u64) -> Option<u64> {
-        let (mut fits, mut fails) = (0, limit + 1);
-        while fits + 1 < fails {
-            let seq = (fits + fails) / 2;
+        count::largest(limit, &|seq| {
             let (tokens, state) = self.request(seq);
-            *(if tokens + state <= available { &mut fits } else { &mut fails }) = seq;
-        }
-        (fits > 0).then_some(fits)
+            tokens + state <= available
+        })
     }
 
     /// 0.19.0's "GPU KV cache size", which ignores windows and gives state a share of the blocks.

@@ -29,7 +29,7 @@ pub struct Server<'a> {
 
 /// layers/vocab_parallel_embedding.py, 0.19.0 and 0.36.0
 pub const VOCAB_PADDING: u64 = 64;
-pub const MXFP4: &str = "MXFP4";
+pub const MXFP4: &str = Format::MXFP4.label;
 
 impl<'a> Server<'a> {
     pub fn new(work: &Workload<'a>, settings: &Settings) -> Self {
@@ -208,9 +208,6 @@ pub fn format(work: &Workload, settings: &Settings) -> Option<Format> {
         Quant::Gptq => Format { label: "GPTQ", ..AWQ },
         Quant::Fp8 => Format { scaled: Scaled::Tensor, ..Format::FP8 },
         Quant::W8a8 => Format::new("INT8", Dtype::I8, Scaled::Output, Kernel::Direct),
-        Quant::Mxfp4 => Format {
-            scale_dtype: Dtype::F8,
-            ..Format::new(MXFP4, Dtype::I4, Scaled::Group(32), Kernel::Direct)
-        },
+        Quant::Mxfp4 => Format::MXFP4,
     })
 }

@@ -5,47 +5,13 @@ use super::Plan;
 use super::cache::Cache;
 use super::server::{Server, VOCAB_PADDING};
 use super::shard::Shard;
-use crate::engines::{Line, Workload};
+use crate::engines::{Lines, Workload};
 use crate::hardware::{Generation, overhead};
-use crate::ledger::Category::{self, *};
+use crate::ledger::Category::*;
 use crate::model::Role;
 use crate::units::Bytes;
 
 const LOGS: &str = "llm-d-planner's logs of vLLM 0.19";
-
-struct Lines(Vec<Line>);
-
-impl Lines {
-    fn add(
-        &mut self,
-        name: &'static str,
-        category: Category,
-        bytes: Bytes,
-        formula: &'static str,
-        figures: &[u64],
-    ) {
-        if bytes > Bytes::ZERO {
-            self.0.push(Line::new(name, category, bytes, formula, figures));
-        }
-    }
-
-    fn allow(
-        &mut self,
-        name: &'static str,
-        bytes: Bytes,
-        basis: &'static str,
-        source: &'static str,
-    ) -> Bytes {
-        if bytes > Bytes::ZERO {
-            self.0.push(Line::new(name, Overhead, bytes, basis, &[]).allowance(source));
-        }
-        bytes
-    }
-
-    fn sum(&self) -> Bytes {
-        self.0.iter().map(|line| line.bytes).sum()
-    }
-}
 
 struct Stage<'a> {
     server: &'a Server<'a>,
@@ -205,8 +171,7 @@ impl Stage<'_> {
         let non_torch = Bytes::mib(if release.since(19) { 300 } else { 100 });
         lines.allow("Non-torch memory", non_torch, "kernels and cuBLAS workspaces", LOGS);
         lines.allow("CUDA graphs", graphs, "by layers and the largest captured batch", LOGS);
-        let allowances = overhead::allowances(generation, Bytes::ZERO, true);
-        let (context, nccl) = (&allowances[0], &allowances[allowances.len() - 1]);
+        let (context, nccl) = (overhead::context(generation), overhead::nccl(generation));
         // The context and NCCL's first buffers precede the snapshot that the budget counts from.
         let mut outside = lines.allow(context.name, context.bytes, context.basis, context.source);
         let reduces = server.tp * server.ep > 1;

@@ -117,7 +117,7 @@ impl Index {
             return None;
         }
         // An index of a large mixture of experts can be over the limit on text, and so cut short.
-        lenient_json(text).or_else(|| {
+        lenient_json(text).ok().or_else(|| {
             (text.len() as u64 > limits::TEXT_BYTES).then(|| Self { weight_map: BTreeMap::new() })
         })
     }

@@ -183,7 +183,6 @@ impl Dialog {
     }
 
     fn unit(&self) -> Unit {
-        let id = self.page.value("units");
-        Unit::ALL.iter().copied().find(|unit| unit.id() == id).unwrap_or(Unit::Gib)
+        Unit::from_id(&self.page.value("units")).unwrap_or(Unit::Gib)
     }
 }

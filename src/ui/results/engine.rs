@@ -1,7 +1,6 @@
 //! The cards that only vLLM and llama.cpp have.
 
 use super::chart::chart;
-use crate::answer::Answer;
 use crate::choice::Choice;
 use crate::scenario::{self, Engine, Rung, Scenario};
 use crate::ui::app::App;
@@ -48,9 +47,9 @@ pub fn cards(app: App) -> [El; 4] {
 }
 
 fn ladder(app: App) -> Vec<El> {
-    let rungs = |Answer { scenario, .. }: &Answer, _: &_| {
-        if scenario.uses(Engine::LlamaCpp) { scenario::ladder(scenario) } else { Vec::new() }
-    };
+    if !app.state().scenario.uses(Engine::LlamaCpp) {
+        return Vec::new();
+    }
     let unit = app.state().unit;
     let row = |Rung { quant, file_bytes, verdict, context }| {
         let choose =
@@ -65,6 +64,6 @@ fn ladder(app: App) -> Vec<El> {
     let heads = ["Mix", "File", "At this context", "Longest context"]
         .map(|head| text("th", head).attr("scope", "col"));
     let mut rows = vec![el("tr").children(heads)];
-    rows.extend(app.answered(rungs).into_iter().map(row));
+    rows.extend(app.answered(|answer, _| scenario::ladder(&answer.scenario)).into_iter().map(row));
     rows
 }
