@@ -49,6 +49,7 @@ fn numbers_and_names_are_read_as_people_type_them() {
     }
     same("MODEL=GPT2&Precision=FP32&GPU=RTX-4090", "model=gpt2&precision=fp32&gpu=rtx-4090");
     same("strategy=zero3&checkpointing=True", "strategy=fsdp&checkpointing=true");
+    same("gpus=2k&strategy=hsdp&shard=1k", "gpus=2000&strategy=hsdp&shard=1000");
     same("vram=23.50GiB", "gpu=custom&vram=23.5");
     same("gpus=2&amp;seq=512&", "gpus=2&seq=512");
 }

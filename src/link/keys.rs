@@ -32,10 +32,10 @@ macro_rules! key {
     ($name:literal, flag, $($field:ident).+) => {
         key($name, |s, text| flag(text).map(|value| s.$($field).+ = value), |s| Some(s.$($field).+.to_string()))
     };
-    ($name:literal, auto($limits:expr), $($field:ident).+) => {
+    ($name:literal, auto($limits:expr, $kilo:literal), $($field:ident).+) => {
         key(
             $name,
-            |s, text| or_auto(text, &|text| count_in(text, $limits, 1024)).map(|value| s.$($field).+ = value),
+            |s, text| or_auto(text, &|text| count_in(text, $limits, $kilo)).map(|value| s.$($field).+ = value),
             |s| Some(auto_or(s.$($field).+)),
         )
     };
@@ -75,7 +75,7 @@ impl Key {
         key("strategy", read_strategy, |s| {
             Some(s.scenario.strategy.map_or("auto", Choice::id).to_owned())
         }),
-        key!("shard", auto(GPUS), scenario.shard),
+        key!("shard", auto(GPUS, 1000), scenario.shard),
         key!("optimizer", choice, scenario.recipe.optimizer),
         key!("tuning", choice, scenario.recipe.tuning),
         key!("rank", count(RANK, 1000), scenario.recipe.rank),
@@ -103,9 +103,9 @@ impl Key {
             },
         )
         .under(Vllm),
-        key!("max_seqs", auto(BATCH), scenario.serving.vllm.max_seqs).under(Vllm),
-        key!("max_tokens", auto(SEQ), scenario.serving.vllm.max_tokens).under(Vllm),
-        key!("tp", auto(GPUS), scenario.serving.vllm.tp).under(Vllm),
+        key!("max_seqs", auto(BATCH, 1000), scenario.serving.vllm.max_seqs).under(Vllm),
+        key!("max_tokens", auto(SEQ, 1024), scenario.serving.vllm.max_tokens).under(Vllm),
+        key!("tp", auto(GPUS, 1000), scenario.serving.vllm.tp).under(Vllm),
         key!("pp", count(GPUS, 1000), scenario.serving.vllm.pp).under(Vllm),
         key!("ep", count(GPUS, 1000), scenario.serving.vllm.ep).under(Vllm),
         key!("enforce_eager", flag, scenario.serving.vllm.eager).under(Vllm),
