@@ -5,10 +5,6 @@
   const files = /** @type {HTMLElement} */ (document.getElementById("boot")).dataset;
   const link = location.search + location.hash;
 
-  // The release holds the default answer ready. It stays out of the page under any link.
-  const ready = /** @type {HTMLTemplateElement | null} */ (document.getElementById("ready"));
-  const placeholder = link ? null : ready?.content.firstElementChild;
-  if (placeholder) document.body.append(placeholder);
   const theme = /[#?&]theme=(light|dark)\b/.exec(link);
   if (theme) document.documentElement.dataset.theme = theme[1];
 
@@ -17,8 +13,15 @@
     /engine=(vllm|llama)/i.test(link) && /mode=serve/i.test(link) ? "engines" : "pytorch";
   if (files[half]) {
     const hint = { rel: "preload", as: "fetch", crossOrigin: "anonymous", href: files[half] };
-    document.head.append(Object.assign(document.createElement("link"), hint));
+    document.head.appendChild(Object.assign(document.createElement("link"), hint)).dataset.part = half;
   }
+
+  // The release holds the default answer ready. It stays out of the page under any link.
+  const ready = /** @type {HTMLTemplateElement | null} */ (document.getElementById("ready"));
+  const isCompact = /[#?&;]embed=(true|1)\b/i.test(link);
+  const placeholder = ready?.content.querySelector(isCompact ? ".ready.compact" : ".ready.page");
+  placeholder?.querySelector(link ? ".summary" : ".waiting")?.remove();
+  if (placeholder) document.body.append(placeholder);
 
   /** @param {string} text */
   function fail(text) {

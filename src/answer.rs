@@ -2,11 +2,12 @@
 
 use crate::parallel::{GPUS_A_NODE, Layout, Strategy};
 use crate::plan;
-use crate::scenario::{Engine, Estimate, Scenario, Verdict, estimate, largest_ngl};
+use crate::scenario::{Engine, Estimate, Scenario, Variants, Verdict, largest_ngl};
 
 pub struct Answer {
     pub scenario: Scenario,
     pub estimate: Estimate,
+    pub variants: Variants,
     /// Training: every strategy that applies, from the one that shards least.
     pub strategies: Vec<(Strategy, Estimate)>,
     /// Serving: the fewest GPUs that hold it.
@@ -17,9 +18,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(scenario: &Scenario) -> Result<Self, String> {
-        let own = estimate(scenario)?;
+        let variants = Variants::of(scenario);
+        let own = variants.estimate(scenario.gpus, scenario.strategy)?;
         let strategies =
-            own.layout.map(|layout| strategies(scenario, &own, layout)).unwrap_or_default();
+            own.layout.map(|layout| strategies(&variants, &own, layout)).unwrap_or_default();
         Ok(Self {
             scenario: scenario.clone(),
             fewest_gpus: (!scenario.is_training())
@@ -27,6 +29,7 @@ impl Answer {
                 .flatten(),
             largest_ngl: scenario.uses(Engine::LlamaCpp).then(|| largest_ngl(scenario)).flatten(),
             estimate: own,
+            variants,
             strategies,
         })
     }
@@ -48,14 +51,14 @@ fn is_main(strategy: Strategy, own: &Estimate) -> bool {
 }
 
 /// With nothing to shard they are all alike, and within one node HSDP is FSDP.
-fn strategies(scenario: &Scenario, own: &Estimate, layout: Layout) -> Vec<(Strategy, Estimate)> {
+fn strategies(variants: &Variants, own: &Estimate, layout: Layout) -> Vec<(Strategy, Estimate)> {
     use Strategy::*;
     let applies = |&strategy: &Strategy| {
         is_main(strategy, own) || layout.dp() > if strategy == Hsdp { GPUS_A_NODE } else { 1 }
     };
     let estimated = |strategy| match strategy == layout.strategy() {
         true => Some((strategy, own.clone())),
-        false => Some((strategy, estimate(&scenario.with(|s| s.strategy = Some(strategy))).ok()?)),
+        false => Some((strategy, variants.estimate(layout.gpus(), Some(strategy)).ok()?)),
     };
     [Ddp, Zero1, Zero2, Hsdp, Fsdp].into_iter().filter(applies).filter_map(estimated).collect()
 }

@@ -3,12 +3,13 @@
 mod common;
 
 use common::{figures, random};
+use headroom::choice::Choice;
 use headroom::forward::Checkpointing;
 use headroom::ledger::{Category, Ledger, Moment};
 use headroom::link::{decode, encode};
 use headroom::parallel::{Degrees, Strategy};
 use headroom::report::Report;
-use headroom::scenario::{Estimate, Scenario, estimate, pipeline_stages};
+use headroom::scenario::{Estimate, Scenario, Variants, estimate, pipeline_stages};
 use headroom::train::{Framework, Offload};
 use headroom::units::Bytes;
 
@@ -45,6 +46,21 @@ fn more_checkpointing_never_saves_more_activations() {
                 full <= selective && selective <= *none,
                 "{link}: {none:?}, {selective:?}, {full:?}"
             );
+        }
+    }
+}
+
+#[test]
+fn sharing_passes_between_layouts_changes_no_tensor() {
+    for (link, scenario, _) in jobs(7).into_iter().take(120) {
+        let variants = Variants::of(&scenario);
+        for gpus in [1, 2, 16].map(|copies| copies * scenario.gpus_a_copy()) {
+            for strategy in Strategy::ALL.iter().copied().map(Some).chain([None]) {
+                let alone = estimate(&scenario.on(gpus).with(|s| s.strategy = strategy));
+                let [alone, shared] = [alone, variants.estimate(gpus, strategy)]
+                    .map(|outcome| outcome.map(|it| format!("{:?}", it.entries())));
+                assert_eq!(alone, shared, "{link} on {gpus} under {strategy:?}");
+            }
         }
     }
 }

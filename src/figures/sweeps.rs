@@ -8,7 +8,7 @@ use crate::chart::{Chart, Kind, Point, Series};
 use crate::engines::llama_cpp::MOST_SLOTS;
 use crate::link::Method;
 use crate::parallel::Strategy;
-use crate::scenario::{BATCH, Engine, GPUS, Planned, SEQ, Scenario, estimate};
+use crate::scenario::{BATCH, Engine, Estimate, GPUS, Planned, SEQ, Scenario, estimate};
 use crate::units::{Bytes, Unit, count};
 
 /// Powers of two from `least` to `most`, and the scenario's `own` value.
@@ -26,14 +26,18 @@ pub fn scaling(answer: &Answer, method: Method, unit: Unit) -> Chart {
         (scenario.gpus * 4).clamp(if scenario.is_training() { 128 } else { 16 }, *GPUS.end());
     let mut strategies: Vec<_> = answer.main_strategies().map(|row| Some(row.0)).collect();
     strategies.resize(strategies.len().max(1), None);
-    let total = |scenario: Scenario| {
-        let estimate = estimate(&scenario).ok()?;
-        Some(if method == Method::Rule { estimate.rule.bytes() } else { estimate.total() })
+    let shown = |estimate: &Estimate| match method {
+        Method::Rule => estimate.rule.bytes(),
+        Method::Detailed => estimate.total(),
     };
     // Further replicas change nothing on a GPU, so DDP is estimated once for all of them.
     let replicated = OnceCell::new();
     let value = |gpus, strategy| {
-        let total = || total(scenario.on(gpus).with(|s| s.strategy = strategy));
+        let is_known = |row: &&(_, _)| gpus == scenario.gpus && Some(row.0) == strategy;
+        let total = || match answer.strategies.iter().find(is_known) {
+            Some((_, known)) => Some(shown(known)),
+            None => answer.variants.estimate(gpus, strategy).as_ref().ok().map(shown),
+        };
         let is_replicated = strategy == Some(Strategy::Ddp) && gpus > scenario.gpus_a_copy();
         if is_replicated { *replicated.get_or_init(total) } else { total() }
     };

@@ -15,6 +15,7 @@ mod loss;
 mod mamba;
 mod mlp;
 mod norm;
+mod recordings;
 mod root;
 mod setup;
 mod shared;
@@ -25,6 +26,7 @@ use std::ops::Deref;
 
 pub use kernels::Kernel;
 pub use lora::{Lora, Targets};
+pub use recordings::{Part, Recording, Recordings};
 pub use root::Ends;
 pub use setup::{Checkpointing, Loss, RELEASE, Setup};
 
@@ -164,11 +166,6 @@ impl<'a> Pass<'a> {
         let (mut tape, parameters) = (Tape::new(call.autocast), Vec::with_capacity(32));
         tape.saves_every_input = call.setup.saves_every_input;
         Self { call, tape, parameters, input: None, keeps_input: false, formats }
-    }
-
-    /// Whether any of its parameters is trained.
-    pub fn learns(&self) -> bool {
-        self.parameters.iter().any(|parameter| self.tape.grad(parameter.var).is_some())
     }
 
     fn parameter(&mut self, weight: Weight) -> Var {

@@ -1,5 +1,6 @@
 use super::{Evidence, Mode, Planned, Scenario, Verdict};
 use crate::engines::Line;
+use crate::forward::Recordings;
 use crate::hardware::overhead;
 use crate::ledger::{Allowance, Breakdown, Category, Entry, Ledger, Moment};
 use crate::parallel::{GPUS_A_NODE, Layout, PipelineStage, Strategy};
@@ -27,12 +28,20 @@ pub struct Estimate {
     is_approximate: bool,
 }
 
+/// The passes of the same job in other layouts, where they are kept.
+pub(super) type Known<'a> = Option<&'a Recordings>;
+
 /// The error is a sentence that names the cause.
 pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
+    estimate_with(scenario, None)
+}
+
+pub(super) fn estimate_with(scenario: &Scenario, known: Known) -> Result<Estimate, String> {
     if let Some(fault) = scenario.model.architecture().fault() {
         return Err(format!("No model has this shape: {fault}."));
     }
-    let estimate = (scenario.half().ok_or("Its code has not arrived yet.")?.estimate)(scenario)?;
+    let estimate =
+        (scenario.half().ok_or("Its code has not arrived yet.")?.estimate)(scenario, known)?;
     if estimate.total() >= Bytes::LIMIT {
         return Err(
             "This needs petabytes on each GPU, more than can be counted exactly. Lower the \
@@ -43,52 +52,52 @@ pub fn estimate(scenario: &Scenario) -> Result<Estimate, String> {
     Ok(estimate)
 }
 
-pub(super) fn under_pytorch(scenario: &Scenario) -> Result<Estimate, String> {
+pub(super) fn under_pytorch(scenario: &Scenario, known: Known) -> Result<Estimate, String> {
     match (scenario.mode, scenario.strategy) {
         (Mode::Serve, _) => {
             let dtype = scenario.loaded_precision().compute();
             Ok(serving(scenario, Some(serve::ledger(scenario.job(), dtype, scenario.gpus))))
         }
-        (Mode::Train, Some(strategy)) => training(scenario, strategy),
-        (Mode::Train, None) => recommended(scenario),
+        (Mode::Train, Some(strategy)) => training(scenario, strategy, known),
+        (Mode::Train, None) => recommended(scenario, known),
     }
 }
 
-pub(super) fn under_engine(scenario: &Scenario) -> Result<Estimate, String> {
+pub(super) fn under_engine(scenario: &Scenario, _: Known) -> Result<Estimate, String> {
     Ok(Estimate { planned: Planned::of(scenario)?, ..serving(scenario, None) })
 }
 
 /// DDP is simpler and communicates less, so FSDP is chosen only where it is needed and helps.
-fn recommended(scenario: &Scenario) -> Result<Estimate, String> {
+fn recommended(scenario: &Scenario, known: Known) -> Result<Estimate, String> {
     if !scenario.may_replicate() {
-        return training(scenario, Strategy::Fsdp);
+        return training(scenario, Strategy::Fsdp, known);
     }
-    let ddp = training(scenario, Strategy::Ddp);
+    let ddp = training(scenario, Strategy::Ddp, known);
     if !scenario.can_shard() || ddp.as_ref().is_ok_and(|ddp| ddp.verdict_by_size() == Verdict::Fits)
     {
         return ddp;
     }
-    let fsdp = training(scenario, Strategy::Fsdp)?;
+    let fsdp = training(scenario, Strategy::Fsdp, known)?;
     Ok(ddp.ok().filter(|ddp| ddp.total() <= fsdp.total()).unwrap_or(fsdp))
 }
 
-fn training(scenario: &Scenario, strategy: Strategy) -> Result<Estimate, String> {
-    in_layout(scenario, layout(scenario, strategy)?)
+fn training(scenario: &Scenario, strategy: Strategy, known: Known) -> Result<Estimate, String> {
+    in_layout(scenario, layout(scenario, strategy)?, known)
 }
 
 /// A bound below the estimate of a training job, which does not rise with the number of GPUs.
 pub fn without_padding(scenario: &Scenario, strategy: Strategy) -> Option<Estimate> {
-    in_layout(scenario, layout(scenario, strategy).ok()?.without_padding()).ok()
+    in_layout(scenario, layout(scenario, strategy).ok()?.without_padding(), None).ok()
 }
 
 fn layout(scenario: &Scenario, strategy: Strategy) -> Result<Layout, String> {
     Layout::new(strategy, scenario.gpus, scenario.shard, scenario.recipe.as_run().degrees)
 }
 
-fn in_layout(scenario: &Scenario, layout: Layout) -> Result<Estimate, String> {
+fn in_layout(scenario: &Scenario, layout: Layout, known: Known) -> Result<Estimate, String> {
     let (precision, recipe) = (scenario.loaded_precision(), &scenario.recipe);
     let step = match recipe.can_train(precision) {
-        true => Some(Training::new(scenario.job(), precision, recipe, layout)?.fullest()),
+        true => Some(Training::new(scenario.job(), precision, recipe, layout, known)?.fullest()),
         false => None,
     };
     Ok(Estimate::of_step(scenario, layout, step))
@@ -100,7 +109,7 @@ pub fn pipeline_stages(scenario: &Scenario, fullest: &Estimate) -> Vec<Estimate>
         return Vec::new();
     };
     let training =
-        Training::new(scenario.job(), scenario.loaded_precision(), &scenario.recipe, layout);
+        Training::new(scenario.job(), scenario.loaded_precision(), &scenario.recipe, layout, None);
     let steps = training.map(|training| training.every_stage()).unwrap_or_default();
     steps.into_iter().map(|step| Estimate::of_step(scenario, layout, Some(step))).collect()
 }

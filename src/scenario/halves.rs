@@ -3,13 +3,13 @@
 
 use std::sync::OnceLock;
 
-use super::estimate::{under_engine, under_pytorch};
+use super::estimate::{Known, under_engine, under_pytorch};
 use super::ladder::scan_ngl;
 use super::{Estimate, Scenario};
 
 /// Only through these does the first file reach a half.
 pub(super) struct Half {
-    pub estimate: fn(&Scenario) -> Result<Estimate, String>,
+    pub estimate: fn(&Scenario, Known) -> Result<Estimate, String>,
     pub largest_ngl: fn(&Scenario) -> Option<u64>,
 }
 

@@ -6,6 +6,7 @@ mod evidence;
 mod halves;
 mod ladder;
 mod notices;
+mod variants;
 mod verdict;
 
 use std::ops::RangeInclusive;
@@ -16,6 +17,7 @@ pub use evidence::Evidence;
 pub use halves::{install_engines, install_pytorch};
 pub use ladder::{Rung, USUAL_QUANTS, ladder, largest_ngl};
 pub use notices::notices;
+pub use variants::Variants;
 pub use verdict::Verdict;
 
 use crate::choice::{Choice, choices};

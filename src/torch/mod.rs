@@ -14,6 +14,7 @@ use crate::units::Dtype;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Var(u16);
 
+#[derive(Clone)]
 pub struct Tape {
     tensors: Vec<Tensor>,
     /// Autograd's side of each tensor.

@@ -3,7 +3,7 @@
 
 use super::placement::{Placed, Placement};
 use super::{Objective, place};
-use crate::forward::{Call, Ends, Pass, Setup};
+use crate::forward::{Call, Ends, Part, Recording, Setup};
 use crate::ledger::Stage::*;
 use crate::ledger::{Block, Category, Form, Name, Tensor};
 use crate::model::Layer;
@@ -40,21 +40,22 @@ impl Placed {
 pub(super) fn reference_pass(layers: &[Layer], ends: Ends, placement: &Placement) -> Vec<Tensor> {
     let setup = Setup { is_frozen: true, lora: None, ..placement.call.setup };
     let call = Call { setup, ..placement.call };
-    let working = |pass: Pass, stages: &[_]| -> Vec<Tensor> {
-        let mut tensors = place(pass, placement).0.gpu;
+    let working = |part: Part, stages: &[_]| -> Vec<Tensor> {
+        let mut tensors = place(Recording::new(&call, part), placement).0.gpu;
         tensors.retain(|tensor| tensor.category != Category::Weights);
         let block = Block::new(tensors);
         let stage =
             stages.iter().copied().max_by_key(|&stage| block.bytes(stage)).unwrap_or(Forward);
         block.live(stage).copied().collect()
     };
-    let root = || Pass::root(&call, ends, false);
+    let root = Part::Root { ends, first_layer_keeps_input: false };
     let size = |tensors: &Vec<Tensor>| tensors.iter().map(Tensor::bytes).sum::<Bytes>();
-    let in_layers =
-        layers.iter().map(|layer| working(Pass::layer(&call, layer, false), &[Gather, Forward]));
+    let in_layers = layers.iter().map(|layer| {
+        working(Part::Layer { layer: *layer, input_needs_grad: false }, &[Gather, Forward])
+    });
     let mut in_layer = in_layers.max_by_key(size).unwrap_or_default();
-    in_layer.extend(working(root(), &[Waiting]));
-    let fullest = std::cmp::max_by_key(in_layer, working(root(), &[Head]), size);
+    in_layer.extend(working(root, &[Waiting]));
+    let fullest = std::cmp::max_by_key(in_layer, working(root, &[Head]), size);
     fullest
         .iter()
         .map(|it| it.twin(Form::Reference, it.category).living(Saved.at(1), Saved.at(1)))

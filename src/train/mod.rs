@@ -18,7 +18,7 @@ pub use placement::{Placement, Scheme};
 pub use recipe::{Framework, FsdpVersion, Objective, Offload, Recipe, Trainer, Tuning};
 
 use self::placement::Placed;
-use crate::forward::{Ends, Job, Parameter, Pass};
+use crate::forward::{Ends, Job, Parameter, Part, Recording, Recordings};
 use crate::ledger::{Block, Ledger};
 use crate::model::Layer;
 use crate::parallel::{Layout, Pipeline, PipelineStage, Strategy};
@@ -36,6 +36,7 @@ pub struct Step {
 /// A job, with each kind of its layers run once.
 pub struct Training<'a> {
     placement: Placement<'a>,
+    recordings: Option<&'a Recordings>,
     pipeline: Pipeline,
     kinds: Vec<Kind>,
     /// For each kind: on the GPU, and on the host.
@@ -61,18 +62,20 @@ struct Census<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// The error is a sentence.
+    /// The error is a sentence. `recordings` are worth keeping if the job is to be laid out again.
     pub fn new(
         job: Job<'a>,
         precision: Precision,
         recipe: &Recipe,
         layout: Layout,
+        recordings: Option<&'a Recordings>,
     ) -> Result<Self, String> {
         let pipeline = recipe.pipeline(job.batch);
         limits::check(&job, layout.degrees(), &pipeline)?;
         let placement = Placement::new(job, precision, recipe, layout);
         let mut training = Self {
             placement,
+            recordings,
             pipeline,
             kinds: Vec::new(),
             blocks: Default::default(),
@@ -146,7 +149,7 @@ impl<'a> Training<'a> {
         if let Some(known) = self.kinds.iter().position(is_same) {
             return known;
         }
-        let pass = Pass::layer(&placement.call, &layer, input_needs_grad);
+        let pass = self.pass(Part::Layer { layer, input_needs_grad });
         let (learns, keeps_input) = (pass.learns(), pass.keeps_input);
         let (mut placed, parameters) = place(pass, placement);
         placed.add_reference_weights(placement);
@@ -159,11 +162,17 @@ impl<'a> Training<'a> {
         self.kinds.len() - 1
     }
 
+    fn pass(&self, part: Part) -> Recording {
+        let call = &self.placement.call;
+        self.recordings.map_or_else(|| Recording::new(call, part), |known| known.of(call, part))
+    }
+
     fn root(&self, ends: Ends, order: &[usize]) -> [Option<Arc<Block>>; 2] {
         let placement = &self.placement;
-        let keeps_input = order.first().is_some_and(|&kind| self.kinds[kind].keeps_input);
+        let first_layer_keeps_input =
+            order.first().is_some_and(|&kind| self.kinds[kind].keeps_input);
         let (mut placed, parameters) =
-            place(Pass::root(&placement.call, ends, keeps_input), placement);
+            place(self.pass(Part::Root { ends, first_layer_keeps_input }), placement);
         placed.add_reference_weights(placement);
         let census = Census { root: &parameters, kinds: &self.kinds, order };
         match placement.scheme {
@@ -190,8 +199,8 @@ impl<'a> Training<'a> {
 }
 
 /// A pass's tensors with its weights, gradients and optimizer state; and its parameters.
-fn place(pass: Pass, placement: &Placement) -> (Placed, Vec<Parameter>) {
-    let Pass { tape, parameters, input, .. } = pass;
+fn place(pass: Recording, placement: &Placement) -> (Placed, Vec<Parameter>) {
+    let Recording { tape, parameters, input, .. } = pass;
     let placed = match (placement.scheme, input) {
         (Scheme::Replicated, _) => replicated::place(tape, &parameters, placement),
         (Scheme::Fsdp1, _) => fsdp1::place(tape, &parameters, input, placement),

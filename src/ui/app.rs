@@ -16,8 +16,11 @@ use crate::scenario::estimate;
 pub struct App {
     pub(super) current: RwSignal<Current>,
     answer: Memo<Arc<Result<Answer, String>>>,
-    /// Changes when this copy's readers are to be woken. None wakes them for every change.
-    pace: Option<Memo<u64>>,
+    /// Fires when this copy's readers are to be woken. None wakes them for every change. A memo
+    /// would not do, since its readers are woken to ask whether it has changed.
+    pace: Option<Trigger>,
+    /// For each slider, and then for none: fires at every change but those of the other sliders.
+    undisturbed: [Trigger; Slider::ALL.len() + 1],
     /// Fires once a drag has ended and the input has been still for a moment. What nobody watches
     /// during a drag, such as the tables for screen readers, waits for it.
     pub settled: Trigger,
@@ -36,7 +39,7 @@ pub struct Current {
     link_notices: Vec<String>,
     pub cause: Cause,
     /// Counts the changes.
-    number: u64,
+    pub number: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,13 +60,19 @@ impl App {
             estimator_arrived.track();
             Arc::new(Answer::new(&current.read().state.scenario))
         };
+        let undisturbed = std::array::from_fn(|_| Trigger::new());
+        let theme = move || {
+            undisturbed[Slider::ALL.len()].track();
+            current.read_untracked().state.theme
+        };
         let app = Self {
             current,
+            undisturbed,
             answer: Memo::new_with_compare(answer, |_, _| true),
             pace: None,
             estimator_arrived,
             settled: Trigger::new(),
-            is_dark: flag(move || match current.read().state.theme {
+            is_dark: flag(move || match theme() {
                 Theme::Auto => system_dark.get(),
                 theme => theme == Theme::Dark,
             }),
@@ -84,32 +93,56 @@ impl App {
             let current = self.current.read();
             2 * current.number + u64::from(current.state.scenario.has_estimator())
         };
-        let latest = move |last: Option<&u64>| {
+        let latest = move |last: Option<u64>| {
             self.estimator_arrived.track();
             if is_in_view.get() {
                 return edition();
             }
             self.settled.track();
             match last {
-                Some(&last) if element.read_value().is_in("[role=tabpanel][hidden]") => last,
+                Some(last) if element.read_value().is_in("[role=tabpanel][hidden]") => last,
                 _ => untrack(edition),
             }
         };
-        Self { pace: Some(Memo::new(latest)), ..self }
+        self.paced_by_edition(Box::new(latest))
     }
 
     /// A copy for the folds in `element`. While all are closed, its readers sit out a drag.
     pub fn paced_by_folds(self, element: &El) -> Self {
         let (element, seen) = (StoredValue::new_local(element.clone()), StoredValue::new(0));
-        let latest = move |last: Option<&u64>| {
+        let latest = move |last: Option<u64>| {
             self.settled.track();
             let Current { number, cause, .. } = *self.current.read();
             let is_new = seen.get_value() != number;
             seen.set_value(number);
             let can_wait = is_new && cause.is_slider() && !element.read_value().holds("[open]");
-            last.copied().filter(|_| can_wait).unwrap_or(number)
+            last.filter(|_| can_wait).unwrap_or(number)
         };
-        Self { pace: Some(Memo::new(latest)), ..self }
+        self.paced_by_edition(Box::new(latest))
+    }
+
+    /// `latest` is given the edition that readers have, and returns the one that they should have.
+    fn paced_by_edition(self, latest: Box<dyn Fn(Option<u64>) -> u64>) -> Self {
+        let (pace, mut last) = (Trigger::new(), untrack(|| latest(None)));
+        effect(move || {
+            let before = last;
+            last = latest(Some(before));
+            if last != before {
+                pace.notify();
+            }
+        });
+        Self { pace: Some(pace), ..self }
+    }
+
+    /// A copy for what depends on no slider but the one that sets `key`, if one does.
+    pub fn undisturbed_but_by(self, key: &str) -> Self {
+        let index = Slider::from_id(key).map_or(Slider::ALL.len(), |slider| slider as usize);
+        Self { pace: Some(self.undisturbed[index]), ..self }
+    }
+
+    /// A copy for what depends on no slider.
+    pub fn undisturbed(self) -> Self {
+        self.undisturbed_but_by("")
     }
 
     /// A copy whose readers follow every change, in view or not.
@@ -127,8 +160,8 @@ impl App {
     }
 
     fn read<T>(self, read: impl FnOnce() -> T) -> T {
-        match self.pace.map(|pace| pace.get()) {
-            Some(_) => untrack(read),
+        match self.pace.map(|pace| pace.track()) {
+            Some(()) => untrack(read),
             None => read(),
         }
     }
@@ -178,12 +211,20 @@ impl App {
     fn change(self, state: State, link_notices: Vec<String>, cause: Cause) {
         let number = self.current.read_untracked().number + 1;
         self.current.set(Current { state: Arc::new(state), link_notices, cause, number });
+        match cause.slider() {
+            Some(slider) => self.undisturbed[slider as usize].notify(),
+            None => self.undisturbed.iter().for_each(Trigger::notify),
+        }
     }
 }
 
 impl Cause {
     pub fn is_slider(self) -> bool {
-        matches!(self, Self::Key(key) if Slider::from_id(key).is_some())
+        self.slider().is_some()
+    }
+
+    fn slider(self) -> Option<Slider> {
+        if let Self::Key(key) = self { Slider::from_id(key) } else { None }
     }
 }
 

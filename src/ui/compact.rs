@@ -16,14 +16,16 @@ pub fn view(app: App) -> El {
         let state = State { embed: false, display: Display::VERSION_1, ..state };
         Some(address::url(&link::encode(&state)))
     };
+    let steady = app.undisturbed();
     let [has_bars, has_none] = [Figure::Bars, Figure::None]
-        .map(|figure| flag(move || app.state().display.chart == figure));
+        .map(|figure| flag(move || steady.state().display.chart == figure));
     let chart = move || match (has_bars.get(), has_none.get()) {
         (true, _) => vec![untrack(|| results::bars(app))],
         (_, true) => Vec::new(),
         _ => vec![parts::other_chart().fill(app, el("div.other-chart"))],
     };
-    let slider = |(&name, slider): (&Slider, El)| slider.shown_if(move || has(&app.state(), name));
+    let slider =
+        |(&name, slider): (&Slider, El)| slider.shown_if(move || has(&steady.state(), name));
     let sliders = Slider::ALL.iter().zip(controls::sliders(app)).map(slider);
     let heading = el("div.heading")
         .attr("id", "heading")

@@ -124,6 +124,26 @@ impl El {
         self
     }
 
+    /// The terms of a `dl`, and their values. Only those that have changed are touched.
+    pub fn live_terms(self, terms: Box<dyn Fn() -> Vec<[String; 2]>>) -> Self {
+        let (list, mut shown) = (self.clone(), Vec::<(Self, String)>::new());
+        effect(move || {
+            let texts = terms().into_flattened();
+            if texts.len() != shown.len() {
+                let tags = ["dt", "dd"].iter().cycle().take(texts.len());
+                shown = tags.map(|tag| (el(tag), String::new())).collect();
+                list.set_children(shown.iter().map(|cell| cell.0.clone()).collect());
+            }
+            for ((cell, old), new) in shown.iter_mut().zip(texts) {
+                if *old != new {
+                    cell.set_text(&new);
+                    *old = new;
+                }
+            }
+        });
+        self
+    }
+
     pub fn set_children(&self, children: Vec<Self>) {
         self.0.set_text_content(None);
         self.clone().children(children);

@@ -38,7 +38,7 @@ fn show(app: App) {
     _ = document().query_selector(".ready").map(|ready| ready.map(|ready| ready.remove()));
     _ = document().body().map(|body| body.append_child(page.dom()));
     element::effect(move || {
-        if !app.state().scenario.has_estimator() {
+        if !app.undisturbed().state().scenario.has_estimator() {
             parts::estimator(app).then(app, move |half| app.install(half));
         }
     });

@@ -15,7 +15,7 @@ const MANUAL: [(&str, &str); 3] = [
 
 pub fn page(app: App) -> El {
     controls::accept_drops(app);
-    let is_compact = flag(move || app.state().embed);
+    let is_compact = flag(move || app.undisturbed().state().embed);
     let is_part_missing = flag(move || app.is_part_missing.get());
     let failure = move || {
         let cause =

@@ -1,5 +1,6 @@
 //! Plain controls, each bound to one key of the link.
 
+use leptos::prelude::*;
 use web_sys::HtmlInputElement;
 
 use crate::choice::Choice;
@@ -44,10 +45,10 @@ pub fn text_box(app: App, key: &'static str, shown: Box<dyn Fn() -> String>) -> 
         el("input").attr("id", key).attr("type", "text").attr("aria-describedby", &message_id);
     let input = input.attr("autocomplete", "off").attr("spellcheck", "false");
     let parts = [input.clone(), message];
+    // Refused text goes with any change, also one that this box would otherwise sit out.
+    let refused_at = RwSignal::new(None);
+    let number = move || app.current.read().number;
     let tell = |[input, message]: &[El; 2], cause: Option<String>| {
-        if cause.is_none() && !message.holds("span") {
-            return;
-        }
         input.set_attr("aria-invalid", cause.as_ref().map(|_| "true"));
         message.set_children(
             cause.iter().map(|cause| text("span", &format!("Not changed: {cause}."))).collect(),
@@ -55,10 +56,23 @@ pub fn text_box(app: App, key: &'static str, shown: Box<dyn Fn() -> String>) -> 
     };
     let (on_state, on_change) = (parts.clone(), parts.clone());
     effect(move || {
-        on_state[0].set_value(&shown());
-        tell(&on_state, None);
+        let value = shown();
+        match refused_at.get() {
+            Some(at) if at == number() => return,
+            Some(_) => {
+                tell(&on_state, None);
+                refused_at.update_untracked(|at| *at = None);
+            }
+            None => {}
+        }
+        on_state[0].set_value(&value);
     });
-    input.on("change", move |_| tell(&on_change, app.set(key, &on_change[0].value()).err()));
+    input.on("change", move |_| {
+        if let Err(cause) = app.set(key, &on_change[0].value()) {
+            tell(&on_change, Some(cause));
+            refused_at.set(Some(number()));
+        }
+    });
     parts
 }
 

@@ -23,14 +23,15 @@ use crate::scenario::{Engine, Mode, Scenario};
 use crate::units::{Unit, count};
 
 pub fn mode(app: App) -> El {
-    segmented(app, "mode", "Mode", options_of::<Mode>())
+    segmented(app.undisturbed(), "mode", "Mode", options_of::<Mode>())
 }
 
 pub fn method(app: App) -> El {
-    segmented(app, "method", "Charts show", options_of::<Method>())
+    segmented(app.undisturbed(), "method", "Charts show", options_of::<Method>())
 }
 
 pub fn display(app: App) -> [El; 2] {
+    let app = app.undisturbed();
     [
         segmented(app, "units", "Units", options_of::<Unit>()),
         segmented(app, "theme", "Theme", options_of::<Theme>()),
@@ -44,12 +45,13 @@ pub fn sliders(app: App) -> [El; 5] {
 
 pub fn panel(app: App) -> El {
     let [parameters, precision, gpus, seq, batch] = sliders(app);
+    let (model, app) = (model::button(app.undisturbed_but_by("params")), app.undisturbed());
     el("section.controls.card")
         .attr("aria-label", "Settings")
-        .children([engine::picker(app), model::button(app), parameters, precision, gpu(app)])
+        .children([engine::picker(app), model, parameters, precision, gpu(app)])
         .child(only_if(app, |s| s.card.source == Source::Given, number(app, "vram", "Usable GiB")))
         .children([gpus, seq, only_if(app, |s| !s.uses(Engine::LlamaCpp), batch)])
-        .child(parts::folds().fill(app, el("div.folds")))
+        .child(parts::folds().fill(app.unpaced(), el("div.folds")))
 }
 
 pub fn folds(app: App) -> Vec<El> {

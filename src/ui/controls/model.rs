@@ -41,5 +41,5 @@ pub fn accept_drops(app: App) {
 }
 
 fn run_importer(app: App, files: Option<js_sys::Array>) {
-    parts::importer().then(app, move |run| run(app, files));
+    parts::importer().then(app, move |run| run(app.unpaced(), files));
 }

@@ -89,22 +89,23 @@ fn doublings(first: u64, fine_until: u64, last: u64) -> Vec<u64> {
 }
 
 pub fn slider(app: App, scale: &'static Scale) -> El {
+    let app = app.undisturbed_but_by(scale.key);
     let stops = move || (scale.stops)(app.state().scenario.is_training());
     let value = move || (scale.value)(&app.state().scenario);
     let shown = move || (scale.show)(value());
-    let nearest_stop = move || {
-        let (stops, value) = (stops(), value());
-        (0..stops.len()).min_by_key(|&index| stops[index].abs_diff(value)).unwrap_or(0).to_string()
-    };
     let range = el("input")
         .attr("type", "range")
         .attr("aria-label", scale.label)
         .live_attr("aria-valuetext", move || Some(shown()));
     // In one effect, since a value beyond the old maximum would be clamped.
-    let (placed, read) = (range.clone(), range.clone());
+    let (placed, read, mut stop_count) = (range.clone(), range.clone(), 0);
     effect(move || {
-        placed.set_attr("max", Some(&(stops().len() - 1).to_string()));
-        placed.set_value(&nearest_stop());
+        let (stops, value) = (stops(), value());
+        if std::mem::replace(&mut stop_count, stops.len()) != stops.len() {
+            placed.set_attr("max", Some(&(stops.len() - 1).to_string()));
+        }
+        let nearest = (0..stops.len()).min_by_key(|&index| stops[index].abs_diff(value));
+        placed.set_value(&nearest.unwrap_or(0).to_string());
     });
     let slide = move |_| {
         let stop = read.value().parse().ok().and_then(|index: usize| stops().get(index).copied());

@@ -25,6 +25,7 @@ struct Figure {
     /// Where its points are on the canvas.
     places: Vec<Xy>,
     size: Size,
+    has_tip: bool,
 }
 
 type Data = fn(&Answer, &State) -> Option<Chart>;
@@ -42,6 +43,7 @@ pub fn chart(app: App, id: &str, title: &'static str, data: Data) -> El {
         chart: None,
         places: Vec::new(),
         size: Size::default(),
+        has_tip: false,
     }));
     let [resized, changed, pointed, left, read] = [(); 5].map(|()| figure.clone());
     let fit = move || resized.borrow_mut().fit(app.is_dark.get_untracked());
@@ -60,8 +62,8 @@ pub fn chart(app: App, id: &str, title: &'static str, data: Data) -> El {
         pause.restart();
     });
     let picture = picture
-        .on("pointermove", move |event| pointed.borrow().point_at(Some(event.unchecked_ref())))
-        .on("pointerleave", move |_| left.borrow().point_at(None));
+        .on("pointermove", move |event| pointed.borrow_mut().point_at(Some(event.unchecked_ref())))
+        .on("pointerleave", move |_| left.borrow_mut().point_at(None));
     frame.children([picture, tip, spoken, legend])
 }
 
@@ -107,9 +109,11 @@ impl Figure {
             .unwrap_or_default();
     }
 
-    fn point_at(&self, pointer: Option<&MouseEvent>) {
-        self.tip
-            .set_children(pointer.and_then(|pointer| tooltip(self, pointer)).into_iter().collect());
+    fn point_at(&mut self, pointer: Option<&MouseEvent>) {
+        let tip = pointer.and_then(|pointer| tooltip(self, pointer));
+        if std::mem::replace(&mut self.has_tip, tip.is_some()) || self.has_tip {
+            self.tip.set_children(tip.into_iter().collect());
+        }
     }
 }
 

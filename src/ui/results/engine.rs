@@ -18,7 +18,7 @@ fn card(app: App, id: &str, title: &str, applies: fn(&Scenario) -> bool) -> El {
 pub fn log(app: App) -> El {
     let facts = move || {
         let lines = app.answered(|answer, state| explain::engine_facts(answer, state.unit));
-        lines.iter().flat_map(|(label, figure)| [text("dt", label), text("dd", figure)]).collect()
+        lines.into_iter().map(|(label, figure)| [label.to_owned(), figure]).collect()
     };
     let note = move || match app.state().scenario.uses(Engine::Vllm) {
         true => {
@@ -27,7 +27,7 @@ pub fn log(app: App) -> El {
         false => "Buffers are those of the fullest GPU. Ollama and LM Studio run the same code.",
     };
     card(app, "engine-log", "What its log will say", Scenario::is_planned)
-        .child(el("dl.formulas").live_children(facts))
+        .child(el("dl.formulas").live_terms(Box::new(facts)))
         .child(el("p.note").live_text(move || note().to_owned()))
 }
 

@@ -89,14 +89,15 @@ pub fn other_chart(app: App) -> Vec<El> {
 }
 
 pub fn notices(app: App) -> Vec<El> {
-    let list = el("ul.notices").attr("aria-label", "Notices").live_children(move || {
+    let notices = Memo::new(move |_| {
         let mut notices = app.link_notices();
         notices.extend(
             app.answered(|answer, _| scenario::notices(&answer.scenario, &answer.estimate)),
         );
-        notices.iter().map(|notice| text("li", notice)).collect()
+        notices
     });
-    vec![list]
+    let items = move || notices.read().iter().map(|notice| text("li", notice)).collect();
+    vec![el("ul.notices").attr("aria-label", "Notices").live_children(items)]
 }
 
 const TABS: &[Tab] = &[

@@ -11,12 +11,12 @@ pub fn rule(app: App) -> El {
     let app = app.paced_by(&card);
     let formulas = move || {
         let lines = app.answered(|answer, state| explain::rule_formulas(answer, state.unit));
-        lines.iter().flat_map(|(label, sum)| [text("dt", label), text("dd", sum)]).collect()
+        lines.into_iter().map(|(label, sum)| [label.to_owned(), sum]).collect()
     };
     let gap = move || {
         app.answered(|answer, state| explain::rule_gap(answer, state.unit)).unwrap_or_default()
     };
-    let origin = move || match app.state().scenario.is_training() {
+    let origin = move || match app.undisturbed().state().scenario.is_training() {
         true => {
             "Six times the weights: 1 for weights, 1 for gradients, 2 for optimizer states and 2 for \
                  activations. FSDP shards the first four. From DeepLearning.AI's course “Generative AI with \
@@ -26,7 +26,7 @@ pub fn rule(app: App) -> El {
     };
     card.attr("id", "rule")
         .child(text("h2", "The rule of thumb"))
-        .child(el("dl.formulas").live_children(formulas))
+        .child(el("dl.formulas").live_terms(Box::new(formulas)))
         .child(el("p").live_text(gap))
         .child(el("p.note").live_text(move || origin().to_owned()))
         .child(

@@ -23,7 +23,7 @@ pub fn tabs(app: App, tabs: &'static [Tab]) -> El {
             .attr("role", "tab")
             .attr("id", &["tab-", tab.id].concat())
             .attr("aria-controls", &["panel-", tab.id].concat())
-            .live_text(move || (tab.title)(&app.state().scenario).to_owned())
+            .live_text(move || (tab.title)(&app.undisturbed().state().scenario).to_owned())
             .live_attr("aria-selected", move || Some((open.get() == index).to_string()))
             .live_attr("tabindex", move || (open.get() != index).then(|| "-1".to_owned()))
             .on("click", move |_| open.set(index))

@@ -4,12 +4,13 @@ mod embedder;
 
 use std::cell::OnceCell;
 
+use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlElement, HtmlInputElement, KeyboardEvent};
 
 use super::app::App;
 use super::browser::{address, clipboard};
-use super::element::{El, effect, el, text};
+use super::element::{El, el, text};
 use crate::link;
 
 pub fn buttons(app: App) -> Vec<El> {
@@ -27,9 +28,16 @@ fn share(app: App) -> [El; 2] {
     let (button, close) = (text("button", "Share"), text("button", "Close"));
     let offer = el("div.offer.card").children([status.clone(), field.clone(), close.clone()]);
 
+    // After any change, what was copied no longer describes the page.
+    let copied = RwSignal::new(None);
+    let offer =
+        offer.shown_if(move || copied.get().is_some_and(|it| it == app.current.read().number));
+
     let shown = offer.clone();
     let button = button.on("click", move |_| {
         field.set_value(&address::url(&link::shortest(&app.state())));
+        copied.set(Some(app.current.read().number));
+        // At once, since what is hidden cannot take the focus.
         shown.set_attr("hidden", None);
         _ = field.dom::<HtmlElement>().focus();
         field.dom::<HtmlInputElement>().select();
@@ -42,9 +50,9 @@ fn share(app: App) -> [El; 2] {
             });
         });
     });
-    let (hidden, opener) = (offer.clone(), button.clone());
+    let opener = button.clone();
     let dismiss = move || {
-        hidden.set_attr("hidden", Some(""));
+        copied.set(None);
         _ = opener.dom::<HtmlElement>().focus();
     };
     let on_escape = dismiss.clone();
@@ -53,12 +61,6 @@ fn share(app: App) -> [El; 2] {
         if event.unchecked_ref::<KeyboardEvent>().key() == "Escape" {
             on_escape();
         }
-    });
-    // After any change, what was copied no longer describes the page.
-    let outdated = offer.clone();
-    effect(move || {
-        app.state();
-        outdated.set_attr("hidden", Some(""));
     });
     [button, offer]
 }

@@ -40,15 +40,14 @@ fn host(app: App) -> El {
                 ("For each GPU", host.peak_bytes()),
                 ("On each node", answer.estimate.host_bytes()),
             ]);
-            rows.flat_map(|(label, bytes)| [text("dt", label), text("dd", &state.unit.show(bytes))])
-                .collect()
+            rows.map(|(label, bytes)| [label.to_owned(), state.unit.show(bytes)]).collect()
         })
     };
     el("section.card")
         .attr("id", "host")
         .shown_if(move || app.answered(|answer, _| answer.estimate.host.is_some()))
         .child(text("h2", "In the host's RAM"))
-        .child(el("dl.formulas").live_children(rows))
+        .child(el("dl.formulas").live_terms(Box::new(rows)))
         .child(text(
             "p.note",
             "A node is taken to have up to eight GPUs. Its RAM is not part of the verdict.",
