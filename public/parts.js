@@ -38,7 +38,8 @@ for (const hint of document.querySelectorAll("link[data-part]")) {
  */
 export function loaderFor(main) {
   const load = once(async (file) => {
-    for (const part of await compile(file)) new WebAssembly.Instance(part, { __wasm_split: main() });
+    for (const part of await compile(file))
+      new WebAssembly.Instance(part, { __wasm_split: main() });
   });
   return (/** @type {string[]} */ files) =>
     async (/** @type {number} */ callback, /** @type {number} */ data) => {

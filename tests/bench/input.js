@@ -1,6 +1,8 @@
-// Times an input, from its event until every text is set and every chart in view is drawn.
+// Times an input, from its event until every text is set and every chart in view is drawn. The cases
+// take turns, so that a busy moment slows them all alike.
 import { LARGE, finish, host, newPage, peer, print, quantile, site } from "./rig.js";
 
+const ROUNDS = 5;
 const INPUTS = 200;
 // Tall enough to show the open tab, with the limits in it.
 const TALL = 1600;
@@ -25,22 +27,21 @@ async function drag(input, { inputs, values }) {
   return times;
 }
 
-async function time(name, page, input, values) {
-  await page.waitForLoadState("networkidle");
-  const times = await input.evaluate(drag, { inputs: INPUTS, values });
-  print([quantile(times, 0.5), quantile(times, 0.95)], name);
-  await page.close();
-}
-
-console.log("Input to drawn page, ms: median; 95th percentile");
-if (peer) {
+async function openPeer() {
   const page = await newPage();
   await page.goto(peer);
   await page.getByRole("button", { name: /^Simulator/ }).click();
-  const sequence = page.locator("input[min='128'][step='128']");
-  await time("Sequence: the peer", page, sequence, [1024, 2048, 4096, 8192, 16384, 32768]);
+  const input = page.locator("input[min='128'][step='128']");
+  return { page, input, values: [1024, 2048, 4096, 8192, 16384, 32768] };
 }
-for (const [slider, link, height] of [
+
+async function openOurs(slider, link, height) {
+  const [page, url] = [await newPage(height), `${site.url}#${link}`];
+  await page.goto(link.includes("embed") ? host.framing(url) : url);
+  return { page, input: page.frames().at(-1).getByRole("slider", { name: slider }) };
+}
+
+const cases = [
   ["Sequence", "model=llama-3.1-8b"],
   ["Sequence", "model=llama-3.1-8b", TALL],
   ["Parameters", "gpus=64"],
@@ -53,10 +54,28 @@ for (const [slider, link, height] of [
   ["Batch", "mode=serve&engine=vllm&model=kimi-k2.5&gpus=16&gpu=h200", TALL],
   ["Sequence", "mode=serve&engine=llama.cpp&model=kimi-k2.5&gpus=4", TALL],
   ["Sequence", "embed=true"],
-]) {
-  const [page, url] = [await newPage(height), `${site.url}#${link}`];
-  await page.goto(link.includes("embed") ? host.framing(url) : url);
-  const input = page.frames().at(-1).getByRole("slider", { name: slider });
-  await time(`${slider}${height ? ", limits in view" : ""}: ${link}`, page, input);
+].map(([slider, link, height]) => ({
+  name: `${slider}${height ? ", limits in view" : ""}: ${link}`,
+  open: () => openOurs(slider, link, height),
+  times: [],
+}));
+if (peer) cases.unshift({ name: "Sequence: the peer", open: openPeer, times: [] });
+
+for (let round = 0; round < ROUNDS; round++) {
+  for (const { open, times } of cases) {
+    const { page, input, values } = await open();
+    await page.waitForLoadState("networkidle");
+    times.push(...(await input.evaluate(drag, { inputs: INPUTS, values })));
+    await page.close();
+  }
+}
+
+console.log("Input to drawn page, ms: median; 95th percentile; the median as % of the peer's");
+for (const { name, times } of cases) {
+  const median = quantile(times, 0.5);
+  print(
+    [median, quantile(times, 0.95), peer && (100 * median) / quantile(cases[0].times, 0.5)],
+    name,
+  );
 }
 await finish();
