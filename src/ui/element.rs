@@ -72,9 +72,10 @@ impl El {
         self
     }
 
+    /// The text changes within its node. A new node would have the styles worked out again.
     pub fn live_text(self, text: impl Fn() -> String + 'static) -> Self {
-        self.follow(Box::new(move || Some(text())), "", |element, _, text| {
-            element.0.set_text_content(text)
+        self.text("").follow(Box::new(move || Some(text())), "", |element, _, text| {
+            element.0.first_child().inspect(|node| node.set_node_value(text));
         })
     }
 

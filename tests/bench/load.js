@@ -27,7 +27,7 @@ function watch(isPeer) {
       requestAnimationFrame(() => scheduler.postTask(set, { priority: "user-blocking" }));
     }
   });
-  observer.observe(document, { childList: true, subtree: true });
+  observer.observe(document, { childList: true, characterData: true, subtree: true });
 }
 
 async function load(url, isThrottled) {

@@ -30,7 +30,8 @@ for (const link of ["#model=gpt2&gpus=1", "?model=gpt2&gpus=1", "#mode=serve&eng
     await page.addInitScript(() => {
       window.shown = new Set();
       const note = () => window.shown.add(document.querySelector(".summary h2")?.textContent);
-      new MutationObserver(note).observe(document, { childList: true, subtree: true });
+      const changes = { childList: true, characterData: true, subtree: true };
+      new MutationObserver(note).observe(document, changes);
     });
     const verdict = await (await open(link)).verdict.textContent();
     const shown = await page.evaluate(() => [...window.shown]);

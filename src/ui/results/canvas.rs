@@ -2,10 +2,10 @@
 
 use leptos::prelude::window;
 use plotters::prelude::IntoDrawingArea;
-use plotters_canvas::CanvasBackend;
 use wasm_bindgen::JsCast;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
+use super::backend::Backend;
 use crate::chart::{Chart, Xy};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -41,8 +41,6 @@ pub fn draw(
     let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
     context.set_transform(ratio, 0.0, 0.0, ratio, 0.0, 0.0).ok()?;
     context.clear_rect(0.0, 0.0, css.0.into(), css.1.into());
-    // plotters knows nothing of the scaling, and would lay out for the canvas's own pixels.
-    let area =
-        CanvasBackend::with_canvas_object(canvas.clone())?.into_drawing_area().shrink((0, 0), css);
+    let area = Backend::new(context, css)?.into_drawing_area();
     Some(chart?.draw(&area, dark))
 }

@@ -1,5 +1,6 @@
 //! The answer, from the verdict down to every tensor.
 
+mod backend;
 mod canvas;
 mod chart;
 pub mod check;
