@@ -15,7 +15,8 @@ async function drag(input, { inputs, values }) {
   observer.observe(document.body, { childList: true, characterData: true, subtree: true });
   const times = [];
   for (let step = 1; step <= inputs; step++) {
-    await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
+    // The browser delivers a drag's events at the start of a frame.
+    await new Promise(requestAnimationFrame);
     hasChanged = false;
     const start = performance.now();
     setValue.call(input, values?.[step % values.length] ?? step % (Number(input.max) + 1));

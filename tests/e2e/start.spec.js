@@ -25,6 +25,18 @@ test("the default answer shows before the binary, and is the app's own", async (
   expect(Math.abs(y - place.y) + Math.abs(height - place.height)).toBeLessThan(4);
 });
 
+for (const link of ["#model=gpt2", "#embed=true"]) {
+  test(`${link} says that it is being worked out, with no figure`, async ({ page, site }) => {
+    const release = await hold(page, /main\.wasm/);
+    await page.goto(site.url + link, { waitUntil: "commit" });
+    await expect(page.getByText(/^Working (it )?out/)).toBeVisible();
+    expect(await page.locator("body").innerText()).not.toMatch(/\d/);
+    release();
+    await expect(page.locator("#verdict")).toContainText("Fits");
+    await expect(page.getByText(/^Working (it )?out/)).toHaveCount(0);
+  });
+}
+
 for (const link of ["#model=gpt2&gpus=1", "?model=gpt2&gpus=1", "#mode=serve&engine=vllm&gpus=1"]) {
   test(`no other answer is ever in the page under ${link}`, async ({ open, page }) => {
     await page.addInitScript(() => {
