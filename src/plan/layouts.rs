@@ -26,8 +26,9 @@ pub struct Candidate {
 /// Those that fit, fastest first, each with the least checkpointing that it needs. All keep the
 /// sequences of one update, and so do the same work.
 pub fn layouts(scenario: &Scenario) -> Vec<Candidate> {
-    let sequences =
-        scenario.gpus / scenario.gpus_a_copy() * scenario.batch * scenario.recipe.accumulate;
+    // The present layout may need more GPUs than there are.
+    let copies = (scenario.gpus / scenario.gpus_a_copy()).max(1);
+    let sequences = copies * scenario.batch * scenario.recipe.accumulate;
     let best = |degrees: Degrees| {
         let each = sequences.div_ceil(scenario.gpus / degrees.gpus());
         let batch = scenario.batch.min(each);
