@@ -13,8 +13,7 @@
     /engine=(vllm|llama)/i.test(link) && /mode=serve/i.test(link) ? "engines" : "pytorch";
   if (files[half]) {
     const hint = { rel: "preload", as: "fetch", crossOrigin: "anonymous", href: files[half] };
-    document.head.appendChild(Object.assign(document.createElement("link"), hint)).dataset.part =
-      half;
+    document.head.append(Object.assign(document.createElement("link"), hint));
   }
 
   // The release holds the default answer ready. It stays out of the page under any link.

@@ -44,12 +44,12 @@ pub fn write(pieces: &Path, folder: &Path) -> Outcome {
     }
 
     let mut script = "import { initSync } from './main.js';\n".to_owned();
-    script += "import { loaderFor } from '../../public/parts.js';\n";
-    script += "const loader = loaderFor(initSync);\n";
+    script += "import { loader } from '../../public/parts.js';\n";
     for ((name, _), pack) in PACKS.iter().zip(packs) {
         fs::write(folder.join(name).with_extension("wasm"), pack)?;
         let files: Vec<_> = loaded_with(name).iter().map(|pack| format!("{pack}.wasm")).collect();
-        script += &format!("export const __wasm_split_load_{name} = loader({files:?});\n");
+        script +=
+            &format!("export const __wasm_split_load_{name} = loader(initSync, {files:?});\n");
     }
     Ok(fs::write(loader, script)?)
 }
