@@ -2,7 +2,7 @@
 
 use crate::parallel::{GPUS_A_NODE, Layout, Strategy};
 use crate::plan;
-use crate::scenario::{Engine, Estimate, Scenario, Variants, Verdict, largest_ngl};
+use crate::scenario::{Engine, Estimate, Scenario, Variants, largest_ngl};
 
 pub struct Answer {
     pub scenario: Scenario,
@@ -41,8 +41,7 @@ impl Answer {
 
     /// Whether the job fits as it is, under some strategy.
     pub fn fits_somehow(&self) -> bool {
-        let fits = |estimate: &Estimate| estimate.verdict() == Verdict::Fits;
-        fits(&self.estimate) || self.strategies.iter().any(|(_, other)| fits(other))
+        self.estimate.fits() || self.strategies.iter().any(|(_, other)| other.fits())
     }
 }
 

@@ -3,21 +3,17 @@
 
 mod common;
 
-use common::random;
+use common::{fits, random};
 use fastrand::Rng;
 use headroom::cost::Offer;
 use headroom::export::{self, check};
 use headroom::hardware::Card;
 use headroom::link::decode;
-use headroom::scenario::{Scenario, Verdict, estimate};
+use headroom::scenario::estimate;
 use headroom::{diagnose, plan};
 
 const ERROR: &str = "CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of \
     79.15 GiB of which 1.00 GiB is free.";
-
-fn fits(scenario: &Scenario) -> bool {
-    estimate(scenario).is_ok_and(|estimate| estimate.verdict() == Verdict::Fits)
-}
 
 #[test]
 fn too_few_gpus_for_one_copy_still_get_layouts() {

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{figures, random};
+use common::{figures, fits, random};
 use headroom::import::{Model, typical};
 use headroom::link::decode;
 use headroom::plan;
@@ -11,10 +11,6 @@ use headroom::scenario::{BATCH, GPUS, SEQ, Scenario, Verdict, estimate};
 fn scenarios(seed: u64, count: usize) -> impl Iterator<Item = (String, Scenario)> {
     let links = random::links(seed, count).chain(random::training_links(seed, count));
     links.map(|link| (link.clone(), decode(&link).0.scenario))
-}
-
-fn fits(scenario: &Scenario) -> bool {
-    estimate(scenario).is_ok_and(|estimate| estimate.verdict() == Verdict::Fits)
 }
 
 #[test]

@@ -68,6 +68,7 @@ impl Work {
                 matrices.weights += weights * count;
                 matrices.bytes += weights * count * size;
                 work.format = packed.or(work.format);
+                // Adapters on experts are left out of the time.
                 if targets
                     .is_some_and(|targets| weight.role.is_linear() && targets.include(weight.role))
                 {
@@ -147,7 +148,6 @@ impl Mixing {
     }
 }
 
-/// Adapters on experts are left out of the time.
 fn state_elements(mixer: Mixer) -> f64 {
     let sizes = match mixer {
         Mixer::Mamba(it) => [it.inner, it.state, 1],

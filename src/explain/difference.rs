@@ -8,16 +8,13 @@ use crate::link::{Key, State};
 use crate::scenario::Estimate;
 use crate::units::{Bytes, Unit};
 
-/// They stand for the model, which has a row of its own.
-const UNLISTED: [&str; 3] = ["model", "params", "shape"];
-
 /// The settings in which they differ: a name, and its value in each.
 pub fn differing_settings(pinned: &State, current: &State) -> Vec<[String; 3]> {
     // Only the scenarios are compared, so the rest of the state is made alike.
     let pinned = State { scenario: pinned.scenario.clone(), ..current.clone() };
     let [pinned_model, model] = [&pinned, current].map(|state| state.scenario.model.name());
     let mut rows = vec![["model".to_owned(), pinned_model, model]];
-    for key in Key::ALL.iter().filter(|key| !UNLISTED.contains(&key.name)) {
+    for key in Key::ALL.iter().filter(|key| !key.names_model()) {
         let [before, after] =
             [&pinned, current].map(|state| key.get(state).unwrap_or("–".to_owned()));
         rows.push([key.name.to_owned(), before, after]);

@@ -75,10 +75,8 @@ pub fn comparison(answer: &Answer, unit: Unit) -> String {
 /// What to do, or else what is wrong.
 pub fn recommendation(answer: &Answer) -> String {
     let Answer { scenario, estimate, .. } = answer;
-    let fitting = answer
-        .main_strategies()
-        .chain(&answer.strategies)
-        .find(|(_, other)| other.verdict() == Verdict::Fits);
+    let fitting =
+        answer.main_strategies().chain(&answer.strategies).find(|(_, other)| other.fits());
     let problem = match (fitting.map(|row| row.0), estimate.verdict()) {
         (Some(_), _) if scenario.gpus == 1 => {
             return "Train on this one GPU. It needs neither DDP nor FSDP.".to_owned();

@@ -19,6 +19,10 @@ const MOST_STAGES_SHOWN: usize = 32;
 /// The strategies; what vLLM needs beside what it reserves; or these GPUs beside the fewest.
 pub fn bars(answer: &Answer, method: Method, unit: Unit) -> Chart {
     let scenario = &answer.scenario;
+    if scenario.is_training() && !scenario.can_shard() {
+        let only = (count::plural(scenario.gpus, "GPU"), shown(&answer.estimate, method));
+        return stacked(Kind::Bars, vec![only], 0, answer, unit);
+    }
     let mut rows: Vec<_> = answer
         .strategies
         .iter()
@@ -38,10 +42,6 @@ pub fn bars(answer: &Answer, method: Method, unit: Unit) -> Chart {
         if let Some((gpus, Ok(other))) = fewest.map(|gpus| (gpus, estimate(&scenario.on(gpus)))) {
             rows.push((count::plural(gpus, "GPU"), shown(&other, method)));
         }
-    }
-    if scenario.is_training() && !scenario.can_shard() {
-        let only = (count::plural(scenario.gpus, "GPU"), shown(&answer.estimate, method));
-        return stacked(Kind::Bars, vec![only], 0, answer, unit);
     }
     let own = answer.strategies.iter().position(|row| Some(row.0) == answer.estimate.strategy());
     stacked(Kind::Bars, rows, own.unwrap_or(0), answer, unit)

@@ -205,7 +205,7 @@ impl Key {
         self.get(&defaults) == self.get(state)
     }
 
-    pub(super) fn names_model(&self) -> bool {
+    pub fn names_model(&self) -> bool {
         matches!(self.name, "config" | "shape" | "model" | "params")
     }
 

@@ -3,7 +3,7 @@
 use super::levers::{Harm, Step, levers};
 use super::sequence_step;
 use crate::cost::tokens_a_second;
-use crate::scenario::{Estimate, Scenario, Verdict, estimate};
+use crate::scenario::{Estimate, Scenario, estimate};
 use crate::units::Bytes;
 
 /// Combinations of up to so many levers are all tried. A larger one is pruned until none is spare.
@@ -43,7 +43,7 @@ struct Search<'a> {
 /// Each lever that is enough alone, at its mildest step, and the fewest that are enough together.
 pub fn fixes(scenario: &Scenario) -> Vec<Fix> {
     let Ok(before) = estimate(scenario) else { return Vec::new() };
-    if before.verdict() == Verdict::Fits {
+    if before.fits() {
         return Vec::new();
     }
     let mut search = Search { scenario, before, levers: Vec::new() };
@@ -181,7 +181,7 @@ impl Search<'_> {
     }
 
     fn fitting(&self, steps: &[&Step]) -> Option<Estimate> {
-        self.runnable(steps).filter(|after| after.verdict() == Verdict::Fits)
+        self.runnable(steps).filter(Estimate::fits)
     }
 
     /// None where the steps need too much RAM, or stop the optimizer from running.

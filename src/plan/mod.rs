@@ -12,8 +12,8 @@ pub use gpus::{fewest_gpus, fewest_gpus_as_laid_out, fewest_serving_gpus};
 pub use layouts::{Candidate, layouts};
 pub use limits::{largest_batch, largest_model, longest_sequence, sequence_step};
 
-use crate::scenario::{Estimate, Scenario, Verdict, estimate};
+use crate::scenario::{Estimate, Scenario, estimate};
 
 fn fitting(scenario: &Scenario) -> Option<Estimate> {
-    estimate(scenario).ok().filter(|estimate| estimate.verdict() == Verdict::Fits)
+    estimate(scenario).ok().filter(Estimate::fits)
 }

@@ -195,6 +195,10 @@ impl Estimate {
         self.verdict_by_size().max(best)
     }
 
+    pub fn fits(&self) -> bool {
+        self.verdict() == Verdict::Fits
+    }
+
     /// The bytes that are left with the doubt allowed for: negative unless it fits. None for the rule alone.
     pub fn spare(&self) -> Option<f64> {
         let most = self.total() + self.band()[1];

@@ -24,6 +24,14 @@ pub fn text(tag_and_classes: &str, text: &str) -> El {
     el(tag_and_classes).text(text)
 }
 
+/// A table's row of column heads. A column without a label has none.
+pub fn heads(labels: &[&str]) -> El {
+    el("tr").children(labels.iter().map(|label| match label.is_empty() {
+        true => el("td"),
+        false => text("th", label).attr("scope", "col"),
+    }))
+}
+
 /// Runs once the page is built, and again whenever a signal that it read changes.
 pub fn effect(run: impl FnMut() + 'static) {
     fn boxed(run: Box<dyn FnMut()>) {

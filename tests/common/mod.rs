@@ -11,7 +11,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use headroom::report::{Figures, Report};
+use headroom::scenario::{Scenario, Verdict, estimate};
 use serde_json::Value;
+
+pub fn fits(scenario: &Scenario) -> bool {
+    estimate(scenario).is_ok_and(|estimate| estimate.verdict() == Verdict::Fits)
+}
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)

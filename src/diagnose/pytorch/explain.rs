@@ -5,7 +5,6 @@ use super::{Backend, Message};
 use crate::choice::Choice;
 use crate::diagnose::writer::Writer;
 use crate::diagnose::{Cause, savers, tensors};
-use crate::scenario::Verdict;
 use crate::units::{Bytes, count};
 
 /// No model has a tensor so many times the size of a card.
@@ -193,7 +192,7 @@ fn notes(account: Account, out: &mut Writer) {
         let others = out.size(account.others);
         out.note(format!("Other processes held {others}, but freeing that would not be enough."));
     }
-    if let Some(estimate) = out.estimate().filter(|own| own.verdict() == Verdict::Fits) {
+    if let Some(estimate) = out.estimate().filter(|own| own.fits()) {
         out.note(format!(
             "This page's scenario fits, in {}. If it is the same job, look for tensors that are \
              kept from step to step.",

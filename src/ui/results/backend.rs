@@ -4,13 +4,12 @@
 
 use plotters::style::text_anchor::HPos;
 use plotters_backend::{
-    BackendColor, BackendCoord as Xy, BackendStyle, BackendTextStyle, DrawingBackend,
-    DrawingErrorKind, FontStyle,
+    BackendColor, BackendStyle, BackendTextStyle, DrawingBackend, DrawingErrorKind, FontStyle,
 };
 use plotters_canvas::CanvasBackend;
 use web_sys::CanvasRenderingContext2d;
 
-use crate::chart::Colour;
+use crate::chart::{Colour, Xy};
 
 type Error = <CanvasBackend as DrawingBackend>::ErrorType;
 type Drawn = Result<(), DrawingErrorKind<Error>>;

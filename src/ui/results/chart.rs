@@ -14,7 +14,7 @@ use crate::link::State;
 use crate::ui::app::App;
 use crate::ui::browser::screen;
 use crate::ui::browser::timer::Debounce;
-use crate::ui::element::{El, effect, el, text};
+use crate::ui::element::{El, effect, el, heads, text};
 use crate::units::Bytes;
 
 struct Figure {
@@ -153,9 +153,10 @@ fn table(chart: &Chart, title: &str) -> El {
             .child(text("th", &point.label).attr("scope", "row"))
             .children(point.values.iter().map(cell))
     };
-    let heads = chart.series.iter().map(|series| text("th", series.label).attr("scope", "col"));
+    let labels = chart.series.iter().map(|series| series.label);
+    let labels: Vec<_> = [""].into_iter().chain(labels).collect();
     el("table")
         .child(text("caption", title))
-        .child(el("tr").child(el("td")).children(heads))
+        .child(heads(&labels))
         .children(chart.points.iter().map(row))
 }

@@ -12,7 +12,7 @@ use crate::export::check::{self, Measure, Reading, Row};
 use crate::scenario::{Engine, Scenario};
 use crate::train::Framework;
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 use crate::units::Unit;
 
 type Script = Memo<Arc<Result<Setup, String>>>;
@@ -117,7 +117,6 @@ fn table(reading: &Reading, unit: Unit) -> Vec<El> {
         let cells = [measured, Some(unit.show_scaled(row.predicted)), row.error()];
         el("tr").child(name).children(cells.map(|cell| text("td", cell.as_deref().unwrap_or("–"))))
     };
-    let heads = ["Memory", "Measured", "Predicted", "Off by"];
-    let heads = el("tr").children(heads.map(|head| text("th", head).attr("scope", "col")));
+    let heads = heads(&["Memory", "Measured", "Predicted", "Off by"]);
     vec![el("table").child(heads).children(reading.rows.iter().map(row))]
 }

@@ -6,7 +6,7 @@ use crate::choice::Choice;
 use crate::diagnose::{self, Change, Diagnosis, Reading, Remedy, Row};
 use crate::ledger::Entry;
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 
 /// Many tensors share a shape.
 const NAMES_SHOWN: usize = 3;
@@ -83,13 +83,12 @@ fn findings(app: App, found: Diagnosis) -> Vec<El> {
 
 fn figures(rows: &[Row]) -> El {
     let is_compared = rows.iter().any(|row| row.predicted.is_some());
-    let heads = ["Figure", "Pasted", "Predicted"].map(|head| text("th", head).attr("scope", "col"));
     let line = |row: &Row| {
         let predicted = is_compared.then(|| text("td", row.predicted.as_deref().unwrap_or("–")));
         let label = text("th", row.label).attr("scope", "row");
         el("tr").children([label, text("td", &row.pasted)]).children(predicted)
     };
-    let head = is_compared.then(|| el("tr").children(heads));
+    let head = is_compared.then(|| heads(&["Figure", "Pasted", "Predicted"]));
     el("table.figures").children(head).children(rows.iter().map(line))
 }
 

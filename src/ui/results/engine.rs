@@ -4,7 +4,7 @@ use super::chart::chart;
 use crate::choice::Choice;
 use crate::scenario::{self, Engine, Rung, Scenario};
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 use crate::units::count;
 use crate::{explain, figures};
 
@@ -68,9 +68,7 @@ fn ladder(app: App) -> Vec<El> {
             text("td", &context.map_or("none".to_owned(), count::grouped)),
         ])
     };
-    let heads = ["Mix", "File", "At this context", "Longest context"]
-        .map(|head| text("th", head).attr("scope", "col"));
-    let mut rows = vec![el("tr").children(heads)];
+    let mut rows = vec![heads(&["Mix", "File", "At this context", "Longest context"])];
     rows.extend(app.answered(|answer, _| scenario::ladder(&answer.scenario)).into_iter().map(row));
     rows
 }

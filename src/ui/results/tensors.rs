@@ -6,7 +6,7 @@ use crate::chart::Series;
 use crate::ledger::Entry;
 use crate::link::State;
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 
 pub fn table(app: App) -> El {
     let note = "Each line is worked out from the shape, unless it says that it is an allowance.";
@@ -38,8 +38,7 @@ fn sections(answer: &Answer, state: &State) -> Vec<El> {
             .children(entries.iter().map(line))
     };
 
-    let heads = ["Tensor", "Formula", "Size"].map(|head| text("th", head).attr("scope", "col"));
-    let mut sections = vec![el("thead").child(el("tr").children(heads))];
+    let mut sections = vec![el("thead").child(heads(&["Tensor", "Formula", "Size"]))];
     sections.extend(estimate.entries().chunk_by(|a, b| a.category == b.category).map(group));
     let credit = text("a", &source.text()).attr("rel", "noreferrer");
     credit.set_attr("href", source.url().as_deref());

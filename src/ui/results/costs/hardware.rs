@@ -12,7 +12,7 @@ use crate::plan;
 use crate::scenario::Scenario;
 use crate::ui::app::App;
 use crate::ui::browser::screen;
-use crate::ui::element::{El, effect, el, text};
+use crate::ui::element::{El, effect, el, heads, text};
 use crate::units::count;
 
 const ROWS_AT_FIRST: usize = 8;
@@ -145,15 +145,13 @@ impl Table {
             |(index, offer): &(usize, Offer)| *index < most || offer.scenario.card.id == own;
         let rows = offers.into_iter().enumerate().filter(is_shown);
 
-        let heads = match (is_buying, is_training) {
+        let labels = match (is_buying, is_training) {
             (true, _) => ["$ each", "In all", "Tokens a second", "Pays after, hours"],
             (_, true) => ["$ an hour each", "An hour", "Tokens a second", "The run"],
             _ => ["$ an hour each", "An hour", "Tokens a second", "A million tokens"],
         };
-        let heads =
-            ["Cards"].iter().chain(&heads).map(|head| text("th", head).attr("scope", "col"));
         let rows = rows.map(|(_, offer)| self.row(offer, is_buying));
-        el("table.figures.offers").child(el("tr").children(heads)).children(rows)
+        el("table.figures.offers").child(heads(&[&["Cards"], &labels[..]].concat())).children(rows)
     }
 
     fn row(self, offer: Offer, is_buying: bool) -> El {

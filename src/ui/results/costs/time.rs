@@ -9,7 +9,7 @@ use crate::cost::prices::{self, Price};
 use crate::cost::{self, Part, Speed, words};
 use crate::scenario::Verdict;
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 use crate::units::count;
 
 pub fn card(app: App, budget: Budget) -> El {
@@ -77,7 +77,7 @@ fn row(label: &str, cells: impl IntoIterator<Item = impl AsRef<str>>) -> El {
 }
 
 fn shares(speed: &Speed) -> El {
-    let (steps, heads) = match speed {
+    let (steps, labels) = match speed {
         Speed::Training(step) => (vec![step], None),
         Speed::Serving { prefill, decode } => {
             (vec![decode, prefill], Some(["Part", "Writing", "Reading"]))
@@ -89,8 +89,7 @@ fn shares(speed: &Speed) -> El {
         let shown = |percent| if percent == 0 { "–".to_owned() } else { format!("{percent}%") };
         percents.clone().any(|percent| percent > 0).then(|| row(part.label(), percents.map(shown)))
     };
-    let heads = heads.map(|heads| heads.map(|head| text("th", head).attr("scope", "col")));
     el("table.figures")
-        .children(heads.map(|heads| el("tr").children(heads)))
+        .children(labels.map(|labels| heads(&labels)))
         .children(Part::ALL.iter().filter_map(line))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use leptos::prelude::*;
 
 use crate::plan;
-use crate::scenario::{BATCH, Engine, GPUS, SEQ, Scenario};
+use crate::scenario::{Engine, GPUS, Scenario};
 use crate::ui::app::App;
 use crate::ui::controls::FITTING;
 use crate::ui::element::{El, effect, el, text};
@@ -21,8 +21,6 @@ struct Limit {
     /// Gives one scenario another's value of the thing limited, on which the limit does not depend.
     take: fn(&mut Scenario, &Scenario),
     show: fn(u64) -> String,
-    /// The most that its key takes.
-    most: u64,
 }
 
 const LIMITS: [Limit; 4] = [
@@ -32,7 +30,6 @@ const LIMITS: [Limit; 4] = [
         find: plan::largest_batch,
         take: |to, from| to.batch = from.batch,
         show: count::grouped,
-        most: *BATCH.end(),
     },
     Limit {
         key: "seq",
@@ -40,7 +37,6 @@ const LIMITS: [Limit; 4] = [
         find: plan::longest_sequence,
         take: |to, from| to.seq = from.seq,
         show: count::grouped,
-        most: *SEQ.end(),
     },
     Limit {
         key: "gpus",
@@ -48,7 +44,6 @@ const LIMITS: [Limit; 4] = [
         find: plan::fewest_gpus_as_laid_out,
         take: |to, from| to.gpus = from.gpus,
         show: count::grouped,
-        most: *GPUS.end(),
     },
     Limit {
         key: "params",
@@ -56,7 +51,6 @@ const LIMITS: [Limit; 4] = [
         find: plan::largest_model,
         take: |to, from| to.model = from.model.clone(),
         show: count::short,
-        most: u64::MAX,
     },
 ];
 
@@ -76,7 +70,7 @@ pub fn card(app: App) -> El {
     let found = Memo::new(move |_| found.map(|found| found.read().as_ref()?.1));
     effect(move || {
         let stretch = |(limit, value): (&Limit, Option<u64>)| {
-            Some((limit.key, if limit.key == "gpus" { [value?, limit.most] } else { [0, value?] }))
+            Some((limit.key, if limit.key == "gpus" { [value?, *GPUS.end()] } else { [0, value?] }))
         };
         FITTING.with(|fitting| {
             fitting.set(LIMITS.iter().zip(found.get()).filter_map(stretch).collect())

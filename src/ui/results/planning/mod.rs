@@ -80,10 +80,3 @@ fn fill_between_drags(app: App, place: El, search: fn(App) -> Vec<El>) -> El {
             untrack(|| search(app))
         })
 }
-
-fn heads(labels: &[&str]) -> El {
-    el("tr").children(labels.iter().map(|label| match label.is_empty() {
-        true => el("td"),
-        false => text("th", label).attr("scope", "col"),
-    }))
-}

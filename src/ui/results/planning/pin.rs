@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 
-use super::heads;
 use crate::chart::Series;
 use crate::choice::Choice;
 use crate::explain;
 use crate::link::{self, State};
 use crate::scenario::{Estimate, estimate};
 use crate::ui::app::App;
-use crate::ui::element::{El, el, text};
+use crate::ui::element::{El, el, heads, text};
 use crate::ui::results::chart::swatch;
 
 /// Its state, and its estimate or the cause of there being none.
